@@ -1,0 +1,54 @@
+"""Independent filtering: spend no correction on genes too faint to be found. Lesson 09."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rnaseq_teach.arrays import FloatArray, IntArray
+from rnaseq_teach.pvalues import benjamini_hochberg
+from rnaseq_teach.smoothing import lowess
+
+
+@dataclass(frozen=True, eq=False)
+class Filtering:
+    """The cut-offs on the mean count that were tried, and the one chosen."""
+
+    quantiles: FloatArray
+    cutoffs: FloatArray
+    discoveries: IntArray
+    smoothed: FloatArray
+    threshold: float
+    padj: FloatArray
+
+
+def independent_filtering(base_means: FloatArray, pvalues: FloatArray, alpha: float) -> Filtering:
+    """Adjust the p-values of the genes whose mean count reaches a cut-off.
+
+    Of 50 cut-offs, the lowest is chosen whose number of discoveries at level ``alpha`` comes
+    within the noise of the best. With at most ten discoveries nothing is filtered.
+    """
+    unexpressed = np.mean(base_means == 0)
+    quantiles = np.linspace(unexpressed, 0.95 if unexpressed < 0.95 else 1, 50)
+    cutoffs = np.quantile(base_means, quantiles)
+    discoveries = _count_discoveries(base_means, pvalues, cutoffs, alpha)
+    smoothed = lowess(quantiles, discoveries.astype(float), span=0.2)
+    chosen = 0
+    if discoveries.max() > 10:
+        noise = np.sqrt(np.mean((discoveries - smoothed)[discoveries > 0] ** 2))
+        chosen = int(np.argmax(discoveries > smoothed.max() - noise))
+    padj = benjamini_hochberg(np.where(base_means >= cutoffs[chosen], pvalues, np.nan))
+    return Filtering(quantiles, cutoffs, discoveries, smoothed, float(cutoffs[chosen]), padj)
+
+
+def _count_discoveries(
+    base_means: FloatArray, pvalues: FloatArray, cutoffs: FloatArray, alpha: float
+) -> IntArray:
+    """At each cut-off, find the largest k with m p(k) / k < alpha among the m genes kept."""
+    tested = ~np.isnan(pvalues)
+    m = len(base_means[tested]) - np.searchsorted(np.sort(base_means[tested]), cutoffs)
+    small = np.flatnonzero(pvalues < alpha)  # no other gene can be a discovery
+    small = small[np.argsort(pvalues[small])]
+    kept = base_means[small] >= cutoffs[:, None]
+    k = kept.cumsum(axis=1)
+    passes = kept & (m[:, None] / np.maximum(k, 1) * pvalues[small] < alpha)
+    return np.asarray(np.max(k * passes, axis=1, initial=0))

@@ -1,0 +1,77 @@
+"""Fold changes shrunk by a zero-centred normal prior. Derived in lesson 10."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.deseq.blocks import over_genes
+from rnaseq_teach.deseq.glm import WIDE_PRIOR, fit_glm
+from rnaseq_teach.design import Design
+from rnaseq_teach.errors import InputError
+
+
+def match_upper_quantile(estimates: FloatArray, weights: FloatArray) -> float:
+    """Return the variance of the normal whose 95% range is that of the weighted estimates.
+
+    Estimates of size 10 or more, which come from groups of zeros, are left out.
+    """
+    finite = np.abs(estimates) < 10
+    if not finite.any():
+        return WIDE_PRIOR
+    order = np.argsort(np.abs(estimates[finite]))
+    sizes, w = np.abs(estimates[finite])[order], weights[finite][order]
+    ranks = np.cumsum(w / w.mean())  # a gene of twice the mean weight takes up two ranks
+    whole, fraction = divmod(1 + 0.95 * (len(sizes) - 1), 1)
+    low, high = sizes.take(np.searchsorted(ranks, [whole, whole + 1]), mode="clip")
+    return max(float(((low + fraction * (high - low)) / ndtri(0.975)) ** 2), 1e-12)
+
+
+def expand_design(
+    design: Design, coefficients: FloatArray, weights: FloatArray
+) -> tuple[pd.DataFrame, FloatArray]:
+    """Give every level of each factor a column, and each column a prior variance.
+
+    With no level as the reference, the prior treats all alike. A factor's variance is the
+    average over all pairs of its levels.
+    """
+    if any(len(term) > 1 for term in design.terms):
+        raise InputError(
+            "The normal prior is for additive designs. Merge the interacting factors into one "
+            "factor with a level for each combination, and fit that."
+        )
+    columns = {"Intercept": (np.ones(len(design.matrix)), WIDE_PRIOR)}
+    for factor in design.factors:
+        levels = design.samples[factor].unique()
+        pairs = [design.contrast((factor, a, b)).vector for a, b in combinations(levels, 2)]
+        variance = np.mean([match_upper_quantile(coefficients @ c, weights) for c in pairs])
+        for level in levels:
+            columns[f"{factor}[{level}]"] = (
+                (design.samples[factor] == level).to_numpy(),
+                float(variance),
+            )
+    for name in design.covariate_columns:
+        estimates = coefficients[:, design.matrix.columns.get_loc(name)]
+        columns[name] = (design.matrix[name].to_numpy(), match_upper_quantile(estimates, weights))
+    matrix = pd.DataFrame({name: column for name, (column, _) in columns.items()}, dtype=float)
+    return matrix, np.array([variance for _, variance in columns.values()])
+
+
+def posterior_modes(
+    counts: FloatArray,
+    factors: FloatArray,
+    x: FloatArray,
+    dispersions: FloatArray,
+    prior_variances: FloatArray,
+    contrast: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    """Refit under the prior, and return the contrast's log2 estimate and standard error."""
+
+    def stage(genes: slice) -> tuple[FloatArray, FloatArray]:
+        glm = fit_glm(counts[genes], factors[genes], x, dispersions[genes], prior_variances)
+        return glm.beta @ contrast, np.sqrt(np.maximum(glm.covariance @ contrast @ contrast, 0))
+
+    estimate, error = over_genes(stage, len(counts), x)
+    return estimate / np.log(2), error / np.log(2)

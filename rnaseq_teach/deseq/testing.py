@@ -1,0 +1,63 @@
+"""The Wald test and the likelihood-ratio test. Derived in lesson 09."""
+
+import numpy as np
+from scipy.special import chdtrc, ndtr
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.deseq.blocks import over_genes
+from rnaseq_teach.deseq.glm import fit_glm, log_likelihood_kernel
+
+ALTERNATIVES = ("two-sided", "up", "down", "within")
+
+
+def wald_test(
+    estimate: FloatArray, error: FloatArray, threshold: float = 0, alternative: str = "two-sided"
+) -> tuple[FloatArray, FloatArray]:
+    """Return the statistic and p-value for a log2 fold change against a threshold T.
+
+    The alternatives are a size above T (``"two-sided"``), a value above T (``"up"``) or below
+    -T (``"down"``), and a size below T (``"within"``).
+
+    Examples
+    --------
+    >>> stat, pvalue = wald_test(np.array([-1.0]), np.array([0.5]))
+    >>> print(stat, pvalue.round(4))
+    [-2.] [0.0455]
+    """
+    direction, distance = {
+        "two-sided": (np.sign(estimate), np.abs(estimate) - threshold),
+        "up": (1, estimate - threshold),
+        "down": (-1, -estimate - threshold),
+        "within": (1, threshold - np.abs(estimate)),
+    }[alternative]
+    z = distance / np.where(error > 0, error, np.nan)
+    tails = 2 if alternative == "two-sided" else 1
+    return direction * np.maximum(z, 0) + 0.0, np.minimum(tails * ndtr(-z), 1)
+
+
+def likelihood_ratio_test(
+    counts: FloatArray,
+    factors: FloatArray,
+    dispersions: FloatArray,
+    full_log_levels: FloatArray,
+    reduced_x: FloatArray,
+    df: int,
+) -> tuple[FloatArray, FloatArray]:
+    r"""Return :math:`2(\ell_\text{full} - \ell_\text{reduced})` and its chi-square tail.
+
+    For a reduced design of an intercept alone, DESeq2 takes the mean of the normalized counts
+    rather than the exact maximum, and so does this.
+    """
+    intercept_only = reduced_x.shape[1] == 1 and np.ptp(reduced_x) == 0
+
+    def stage(genes: slice) -> tuple[FloatArray]:
+        k, s, alpha = counts[genes], factors[genes], dispersions[genes]
+        if intercept_only:
+            reduced_means = s * (k / s).mean(axis=1, keepdims=True)
+        else:
+            reduced_means = fit_glm(k, s, reduced_x, alpha).means
+        full = log_likelihood_kernel(k, s * np.exp(full_log_levels[genes]), alpha)
+        return (2 * (full - log_likelihood_kernel(k, reduced_means, alpha)),)
+
+    (stat,) = over_genes(stage, len(counts), reduced_x)
+    return stat, chdtrc(df, np.maximum(stat, 0))

@@ -1,0 +1,125 @@
+"""The negative binomial distribution, in each of the ways it is written. See lesson 02."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln
+
+from rnaseq_teach.arrays import FloatArray, IntArray, Seed
+from rnaseq_teach.errors import InputError
+from rnaseq_teach.validation import as_non_negative, as_numbers, as_positive, as_probability
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class NegativeBinomial:
+    r"""Counts with mean :math:`\mu` and variance :math:`\mu + \alpha\mu^2`.
+
+    The dispersion :math:`\alpha` may be 0, which is the Poisson distribution.
+    Parameters may be arrays, and broadcast.
+
+    Examples
+    --------
+    >>> counts = NegativeBinomial(mean=100, dispersion=0.25)
+    >>> print(counts.variance, counts.r, f"{counts.p:.4f}")
+    2600.0 4.0 0.0385
+    >>> print(f"{counts.pmf(100):.6f}")
+    0.007663
+    """
+
+    mean: FloatArray
+    dispersion: FloatArray
+
+    def __init__(self, mean: ArrayLike, dispersion: ArrayLike) -> None:
+        object.__setattr__(self, "mean", as_non_negative(mean, "The mean").copy()[()])
+        object.__setattr__(
+            self, "dispersion", as_non_negative(dispersion, "The dispersion").copy()[()]
+        )
+
+    @classmethod
+    def from_successes(cls, r: ArrayLike, p: ArrayLike) -> Self:
+        """Count the failures before success number ``r``, when a success has probability ``p``."""
+        r, p = as_positive(r, "r"), as_probability(as_positive(p, "p"), "p")
+        return cls(mean=r * (1 - p) / p, dispersion=1 / r)
+
+    @classmethod
+    def from_moments(cls, mean: ArrayLike, variance: ArrayLike) -> Self:
+        """Match a mean, and a variance that is at least as large."""
+        mean = as_positive(mean, "The mean")
+        excess = as_numbers(variance, "The variance") - mean
+        if np.any(excess < 0):
+            raise InputError("A negative binomial's variance cannot be below its mean.")
+        return cls(mean=mean, dispersion=excess / mean**2)
+
+    @classmethod
+    def from_gamma(cls, shape: ArrayLike, scale: ArrayLike, size_factor: ArrayLike = 1.0) -> Self:
+        r"""Mix Poisson(:math:`sL`) over :math:`L \sim` Gamma(shape, scale).
+
+        The shape is not the dispersion but its reciprocal.
+        """
+        shape, scale = as_positive(shape, "The shape"), as_positive(scale, "The scale")
+        return cls(as_positive(size_factor, "The size factor") * shape * scale, 1 / shape)
+
+    @property
+    def variance(self) -> FloatArray:
+        r""":math:`\mu + \alpha\mu^2`."""
+        return self.mean + self.dispersion * self.mean**2
+
+    @property
+    def r(self) -> FloatArray:
+        r"""The number of successes, :math:`1/\alpha`; infinite for the Poisson."""
+        with np.errstate(divide="ignore", over="ignore"):
+            return 1 / self.dispersion
+
+    @property
+    def p(self) -> FloatArray:
+        r"""The probability of a success, :math:`1/(1 + \alpha\mu)`."""
+        return 1 / (1 + self.dispersion * self.mean)
+
+    def pmf(self, k: ArrayLike) -> FloatArray:
+        r""":math:`P(K = k) = \binom{k+r-1}{k} p^r (1-p)^k`."""
+        return np.exp(self.logpmf(k))
+
+    def logpmf(self, k: ArrayLike) -> FloatArray:
+        """Return the natural log of :meth:`pmf`, accurate at any count and dispersion.
+
+        The plain formula subtracts log-gammas that are huge when ``k`` or ``r`` is, and loses
+        every digit near the Poisson limit. Stirling's formula lets the huge parts cancel on
+        paper instead (Loader 2000, *Fast and accurate computation of binomial probabilities*).
+        """
+        k = as_numbers(k, "The count")
+        mu, alpha, r, p = self.mean, self.dispersion, self.r, self.p
+        with np.errstate(all="ignore"):  # k = 0 and alpha = 0 take their limits below
+            scale = (1 + alpha * k) * p  # k + r trials expect r * scale successes
+            successes = np.where(np.isinf(r), 0, r * _deviance(alpha * (k - mu) * p, scale))
+            failures = k * _deviance((mu - k) * p / k, mu * scale / k)
+            stirling = _stirling_error(k + r) - _stirling_error(r) - _stirling_error(k)
+            positive = stirling - successes - failures - np.log(2 * np.pi * k * (1 + alpha * k)) / 2
+            zero = np.where(np.isinf(r), -mu, -r * np.log1p(alpha * mu))
+        possible = np.isfinite(k) & (k >= 0) & (k == np.floor(k))
+        return np.select([np.isnan(k), ~possible, k == 0], [np.nan, -np.inf, zero], positive)[()]
+
+    def trials_pmf(self, n: ArrayLike) -> FloatArray:
+        """Return the chance that success number ``r`` comes on trial ``n``, which is K + r."""
+        failures = np.round(as_numbers(n, "The number of trials") - self.r, 9)
+        return self.pmf(failures)
+
+    def sample(self, size: int | tuple[int, ...] | None = None, *, rng: Seed = None) -> IntArray:
+        """Draw counts in two steps: an expression level from the Gamma, then Poisson reads."""
+        generator = np.random.default_rng(rng)
+        shape = np.broadcast(self.mean, self.dispersion).shape if size is None else size
+        r = np.minimum(self.r, 1e300)  # a Gamma so narrow that every draw is its mean
+        return np.asarray(generator.poisson(self.mean * (generator.gamma(r, size=shape) / r)))[()]
+
+
+def _deviance(excess: FloatArray, ratio: FloatArray) -> FloatArray:
+    """Return x - 1 - ln x, given x - 1 and x, using whichever of them kept its digits."""
+    return excess - np.where(ratio > 0.5, np.log1p(excess), np.log(ratio))
+
+
+def _stirling_error(x: FloatArray) -> FloatArray:
+    """Return ln x! minus Stirling's approximation to it."""
+    direct = gammaln(x + 1) - (x + 0.5) * np.log(x) + x - np.log(2 * np.pi) / 2
+    series = np.polyval([1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12], 1 / x**2) / x
+    return np.where(x < 15, direct, series)

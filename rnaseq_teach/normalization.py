@@ -1,0 +1,86 @@
+"""Size factors: how much of a difference between samples is only sequencing depth. Lesson 03."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.errors import InputError, quote
+from rnaseq_teach.validation import as_counts, as_text, check_choice
+
+
+def median_of_ratios(counts: FloatArray) -> FloatArray:
+    r"""Return :math:`s_j = \mathrm{median}_i\, K_{ij} / (\prod_v K_{iv})^{1/m}`, as DESeq2 does.
+
+    Only genes without a zero have a geometric mean to compare with. The median is taken of
+    the logs, which matters when the number of genes is even.
+
+    Examples
+    --------
+    >>> median_of_ratios(np.array([[10.0, 40.0], [5.0, 20.0], [0.0, 900.0]]))
+    array([0.5, 2. ])
+    """
+    usable = counts[(counts > 0).all(axis=1)]
+    if not len(usable):
+        raise InputError("Every gene has a zero in some sample. Use method='poscounts'.")
+    logs = np.log(usable)
+    return np.asarray(np.exp(np.median(logs - logs.mean(axis=1, keepdims=True), axis=0)))
+
+
+def positive_counts(counts: FloatArray) -> FloatArray:
+    """Return the median of ratios for sparse tables, as DESeq2's ``type="poscounts"`` does.
+
+    A zero counts as 1 in its gene's geometric mean, and is left out of its sample's median.
+    """
+    logs = np.log(np.where(counts > 0, counts, 1))
+    log_ratios = np.where(counts > 0, logs - logs.mean(axis=1, keepdims=True), np.nan)
+    return unit_geometric_mean(np.exp(np.nanmedian(log_ratios, axis=0)))
+
+
+def unit_geometric_mean(factors: FloatArray) -> FloatArray:
+    """Rescale factors so that they multiply to 1 along the last axis."""
+    return np.asarray(factors / np.exp(np.log(factors).mean(axis=-1, keepdims=True)))
+
+
+METHODS = {"median_of_ratios": median_of_ratios, "poscounts": positive_counts}
+
+
+def size_factors(
+    counts: pd.DataFrame,
+    method: str = "median_of_ratios",
+    *,
+    control_genes: Iterable[object] | None = None,
+) -> "pd.Series[float]":
+    """Estimate each sample's size factor; dividing by it makes the samples comparable.
+
+    Parameters
+    ----------
+    counts
+        Genes in rows, samples in columns.
+    method
+        ``"median_of_ratios"`` (DESeq2's default) or ``"poscounts"`` (for sparse tables).
+    control_genes
+        Use only these genes, such as spike-ins, when most others may have changed.
+
+    Examples
+    --------
+    >>> counts = pd.DataFrame({"a": [100, 200, 300], "b": [400, 800, 9000]})
+    >>> size_factors(counts).round(3).to_dict()
+    {'a': 0.5, 'b': 2.0}
+    """
+    check_choice(method, METHODS, "method")
+    table = as_counts(counts, fractional=True)
+    if control_genes is not None:
+        table = _controls(table, control_genes)
+    return pd.Series(METHODS[method](table.to_numpy()), table.columns, name="size_factor")
+
+
+def _controls(counts: pd.DataFrame, control_genes: Iterable[object]) -> pd.DataFrame:
+    genes, controls = as_text(counts.index), as_text(control_genes)
+    if len(unknown := controls.difference(genes)):
+        raise InputError(f"Control genes {quote(unknown)} are not in the counts. Check their IDs.")
+    table = counts[genes.isin(controls)]
+    if len(empty := table.columns[table.sum() == 0]):
+        raise InputError(f"No control gene has a read in sample {quote(empty)}. Give more of them.")
+    return table

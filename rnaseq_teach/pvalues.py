@@ -1,0 +1,87 @@
+"""Permutation p-values, corrections for multiple testing, and ways to combine p-values."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri, xlogy
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.validation import as_probability
+
+TIE = 1e-10
+"""Scores closer than this, relative to their scale, differ only by rounding and count as equal."""
+
+
+def sampled_pvalue(n_extreme: ArrayLike, n_draws: ArrayLike) -> FloatArray:
+    """Return (b + 1) / (n + 1) when b of n random draws were at least as extreme as the data.
+
+    Under the null the data are one more draw, so the p-value is never 0. Derived in lesson 14.
+
+    Examples
+    --------
+    >>> print(sampled_pvalue(0, 999))
+    0.001
+    """
+    return np.asarray(np.add(n_extreme, 1) / np.add(n_draws, 1))[()]
+
+
+def benjamini_hochberg(pvalues: ArrayLike) -> FloatArray:
+    r"""Adjust p-values for the false discovery rate: :math:`\min_{k \ge i} m\,p_{(k)}/k`.
+
+    Missing values stay missing and do not count as tests. Derived in lesson 09.
+
+    Examples
+    --------
+    >>> benjamini_hochberg([0.01, 0.04, float("nan"), 0.03])
+    array([0.03, 0.04,  nan, 0.04])
+    """
+    p = as_probability(pvalues, "A p-value")
+    m = np.count_nonzero(~np.isnan(p))
+    order = np.argsort(p, axis=None)[:m]  # missing values sort last
+    scaled = m / np.arange(1, m + 1) * p.flat[order]
+    adjusted = np.full(p.shape, np.nan)
+    adjusted.flat[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return adjusted
+
+
+def bonferroni(pvalues: ArrayLike) -> FloatArray:
+    r"""Adjust p-values for the family-wise error rate: :math:`\min(1, mp)`.
+
+    Examples
+    --------
+    >>> bonferroni([0.01, 0.6])
+    array([0.02, 1.  ])
+    """
+    p = as_probability(pvalues, "A p-value")
+    return np.asarray(np.minimum(1.0, p * np.count_nonzero(~np.isnan(p))))
+
+
+def combine_fisher(p_first: ArrayLike, p_second: ArrayLike) -> FloatArray:
+    r"""Combine two independent p-values by Fisher's method, :math:`c - c \ln c`.
+
+    This is the probability that two uniform numbers multiply to no more than
+    :math:`c = p_1 p_2`. Derived in lesson 15.
+
+    Examples
+    --------
+    >>> print(f"{combine_fisher(0.01, 0.5):.4f}")
+    0.0315
+    """
+    c = as_probability(p_first) * as_probability(p_second)
+    return np.asarray(c - xlogy(c, c))[()]  # xlogy takes the limit, 0, at c = 0
+
+
+def combine_normal(p_first: ArrayLike, p_second: ArrayLike) -> FloatArray:
+    r"""Combine two independent p-values by normal inversion, :math:`\Phi((z_1 + z_2)/\sqrt 2)`.
+
+    Here :math:`z = \Phi^{-1}(p)`. A p-value of 1 vetoes the other. Derived in lesson 15.
+
+    Examples
+    --------
+    >>> print(f"{combine_normal(0.01, 0.5):.4f}")
+    0.0500
+    """
+    smallest = np.finfo(float).tiny  # keeps an underflowed 0 from meeting a 1 as inf - inf
+    z_first, z_second = (
+        ndtri(np.maximum(as_probability(p), smallest)) for p in (p_first, p_second)
+    )
+    return np.asarray(ndtr((z_first + z_second) / np.sqrt(2)))[()]

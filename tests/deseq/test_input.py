@@ -1,0 +1,125 @@
+"""What the fit makes of special genes and of bad input."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rnaseq_teach as rt
+from tests.reference_cases import B_A, fitted, inputs
+
+COUNTS, SHEET = inputs("unequal")  # three of a, then nine of b
+COUNTS = COUNTS.iloc[:300]
+
+
+def fit(counts=COUNTS, sheet=SHEET, design="~ group", **options):
+    return rt.deseq2(counts, sheet, design, **options)
+
+
+def test_special_genes_say_why_they_are_special():
+    special = {
+        "all zero": [0] * 12,
+        "Cook's outlier": [100, 90_000, 110] + [100] * 9,
+        "counts replaced": [100] * 11 + [90_000],
+        "one group all zero": [0] * 3 + [100] * 9,
+        "no reads left": [0] * 11 + [90_000],
+    }
+    table = fit(pd.concat([COUNTS, pd.DataFrame(special, COUNTS.columns).T])).wald(B_A)
+    for reason in special:
+        assert reason in table.loc[reason, "note"]
+    assert table.loc[["all zero", "Cook's outlier"], "pvalue"].isna().all()
+    assert table.loc["counts replaced", "baseMean"] < 200
+    assert 5 < table.loc["one group all zero", "log2FoldChange"] < 15
+    assert table.loc["no reads left", ["log2FoldChange", "stat", "pvalue"]].tolist() == [0, 0, 1]
+
+
+def test_two_groups_of_zeros_do_not_differ():
+    counts, sheet = inputs("three_levels")
+    counts.iloc[0] = [50] * 4 + [0] * 8
+    row = fit(counts.iloc[:300], sheet).wald(("group", "c", "b")).iloc[0]
+    assert (row["log2FoldChange"], row["pvalue"], row["note"]) == (
+        0,
+        1,
+        "the compared groups are all zero",
+    )
+
+
+def test_low_counts_are_noted():
+    table = fitted("two_by_three").wald(B_A)
+    filtered = table["padj"].isna() & table["pvalue"].notna()
+    assert filtered.any()
+    assert table["note"].str.contains("low count").equals(filtered)
+
+
+def test_a_gene_that_does_not_converge_is_noted(monkeypatch):
+    monkeypatch.setattr("rnaseq_teach.deseq.glm.MAX_ITERATIONS", 1)
+    assert fit().wald(B_A)["note"].str.contains("not converged").any()
+
+
+def test_poscounts_is_used_and_recorded_when_every_gene_has_a_zero():
+    assert fitted("sparse").normalization == "poscounts"
+
+
+def test_the_likelihood_ratio_test_has_fold_changes_only_on_request():
+    assert fit().lrt("~ 1")["log2FoldChange"].isna().all()
+
+
+def test_given_factors_and_prior_are_used_and_joined_by_name():
+    given = pd.Series(np.linspace(0.5, 2, 12), COUNTS.columns)
+    result = fit(size_factors=given.iloc[::-1], prior_variance=0.9)
+    assert (result.size_factors.tolist(), result.prior_variance) == (given.tolist(), 0.9)
+
+
+def test_inputs_are_not_modified_or_kept():
+    counts, sheet = COUNTS.astype(float), SHEET.copy()
+    result = fit(counts, sheet)
+    assert result.flags["replaced"].any()
+    assert counts.equals(COUNTS.astype(float))
+    assert sheet.equals(SHEET)
+    counts.iloc[0, 0] = -1
+    assert result.counts.iloc[0, 0] == COUNTS.iloc[0, 0]
+
+
+def test_extra_rows_in_the_sheet_are_ignored():
+    extra = pd.concat([pd.DataFrame({"group": [None, "z"]}, ["t1", "t2"]), SHEET])
+    assert fit(sheet=extra).wald(B_A).equals(fit().wald(B_A))
+
+
+def test_the_number_of_threads_is_irrelevant(monkeypatch):
+    monkeypatch.setattr("rnaseq_teach.deseq.blocks.BLOCK_CELLS", 1000)
+    expected = fit().wald(B_A)
+    monkeypatch.setattr("rnaseq_teach.arrays.THREADS", 1)
+    assert fit().wald(B_A).equals(expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"counts": COUNTS.T}, "transposed"),
+        ({"counts": COUNTS - 1}, "negative"),
+        ({"counts": COUNTS.where(COUNTS > 3)}, "missing"),
+        ({"counts": COUNTS / COUNTS.sum() * 1e6}, "TPM"),
+        ({"counts": COUNTS / 3}, "FPKM"),
+        ({"counts": np.log2(COUNTS + 1)}, "logs"),
+        ({"counts": COUNTS.assign(s2=0)}, "No reads in sample 's2'"),
+        ({"counts": COUNTS.assign(name="x")}, "not numbers: 'name'"),
+        ({"counts": COUNTS.rename(index={"g2": "g1"})}, "Repeated gene IDs: 'g1'"),
+        ({"counts": COUNTS.rename(columns={"s2": "s1"})}, "Repeated sample names: 's1'"),
+        ({"counts": COUNTS.iloc[:3]}, "too few"),
+        ({"counts": COUNTS.iloc[:, [0, 5]]}, "no replicates"),
+        (
+            {"counts": COUNTS.rename(columns={"s1": "X1.a"}), "sheet": SHEET.rename({"s1": "1-a"})},
+            "Is 'X1.a' its '1-a'",
+        ),
+        ({"size_factors": [1] * 12}, "labelled"),
+        ({"size_factors": pd.Series(0.0, COUNTS.columns)}, "not positive"),
+        ({"prior_variance": 0}, "above 0"),
+    ],
+)
+def test_bad_input_is_refused(arguments, message):
+    with pytest.raises(rt.InputError, match=message):
+        fit(**arguments)
+
+
+def test_shrinkage_refuses_an_interaction():
+    with pytest.raises(rt.InputError, match="additive"):
+        fitted("interaction").shrink("drug[T.yes]")

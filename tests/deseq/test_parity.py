@@ -1,0 +1,80 @@
+"""Agreement with DESeq2 1.38.3. The R calls are in reference/make_deseq2.R."""
+
+import numpy as np
+import pytest
+
+from tests.reference_cases import CASES, FEW_DF, fitted, jaccard_of_calls, reference, share_close
+
+SUMMARY = reference("deseq2/summary")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_stage(name):
+    fit, theirs, summary = fitted(name), reference(f"deseq2/{name}"), SUMMARY.loc[name]
+    if name != "offsets":
+        expected = np.array(summary["size_factors"].split(";"), dtype=float)
+        np.testing.assert_allclose(fit.size_factors, expected, rtol=1e-8)
+    assert share_close(fit.base_means, theirs["baseMean"], rtol=1e-6) == 1
+    assert share_close(fit.dispersions["genewise"], theirs["dispGeneEst"], rtol=1e-3) >= 0.995
+    assert fit.trend.kind == summary["trend"]
+    assert share_close(fit.dispersions["trend"], theirs["dispFit"], rtol=1e-3) >= 0.995
+    assert fit.prior_variance == pytest.approx(summary["prior_variance"], rel=1e-4)
+    assert share_close(fit.dispersions["final"], theirs["dispersion"], rtol=1e-3) >= 0.995
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_wald(name):
+    ours, theirs = fitted(name).wald(CASES[name].contrast), reference(f"deseq2/{name}")
+    for column in ("pvalue", "padj"):
+        assert share_close(ours[column], theirs[column], rtol=1e-3) >= 0.995
+        assert ours[column].isna().equals(theirs[column].isna())
+    for column in ("log2FoldChange", "lfcSE"):
+        assert share_close(ours[column], theirs[column], atol=1e-3) >= 0.995
+    assert (ours["note"][ours["padj"].isna()] != "").all()
+
+
+@pytest.mark.parametrize("name", FEW_DF)
+def test_calls_with_few_degrees_of_freedom(name):
+    ours, theirs = fitted(name).wald(CASES[name].contrast), reference(f"deseq2/{name}")
+    assert jaccard_of_calls(ours["padj"], theirs["padj"]) >= 0.99
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.reduced])
+def test_likelihood_ratio(name):
+    ours = fitted(name).lrt(CASES[name].reduced, contrast=CASES[name].contrast)
+    theirs = reference(f"deseq2/{name}")
+    for column in ("pvalue", "padj"):
+        assert share_close(ours[column], theirs[f"lrt_{column}"], rtol=1e-3) >= 0.995
+        assert (ours[column].isna() != theirs[f"lrt_{column}"].isna()).mean() <= 0.001
+    assert share_close(ours["log2FoldChange"], theirs["log2FoldChange"], atol=1e-3) >= 0.995
+
+
+@pytest.mark.parametrize(
+    ("alternative", "in_r"),
+    [("two-sided", "greaterAbs"), ("within", "lessAbs"), ("up", "greater"), ("down", "less")],
+)
+def test_thresholds(alternative, in_r):
+    ours = fitted("three_levels").wald(("group", "c", "b"), threshold=0.5, alternative=alternative)
+    theirs = reference("deseq2/three_levels")
+    assert share_close(ours["pvalue"], theirs[f"{in_r}_pvalue"], rtol=1e-3) >= 0.995
+    assert share_close(ours["stat"], theirs[f"{in_r}_stat"], atol=1e-3) >= 0.995
+
+
+@pytest.mark.parametrize(
+    "name", ["pasilla", "pasilla_type", "geuvadis", "three_levels", "covariate", "unequal"]
+)
+def test_shrunken_fold_changes(name):
+    ours, theirs = fitted(name).shrink(CASES[name].contrast), reference(f"deseq2/{name}")
+    for column in ("log2FoldChange", "lfcSE"):
+        assert share_close(ours[column], theirs[f"shrunk_{column}"], atol=1e-3) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerance"), [("pasilla", 1e-5), ("geuvadis", 1e-5), ("local", 1e-3)]
+)
+def test_transform(name, tolerance):
+    theirs = reference(f"deseq2/{name}")
+    for blind, column in ((True, "vst_blind"), (False, "vst_design")):
+        np.testing.assert_allclose(
+            fitted(name).vst(blind=blind).iloc[:, 0], theirs[column], atol=tolerance, rtol=0
+        )

@@ -1,0 +1,154 @@
+"""Laws of the model, which hold to the tolerance of its optimisers."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import integrate, optimize, stats
+
+import rnaseq_teach as rt
+from rnaseq_teach.deseq import prior
+from rnaseq_teach.deseq.dispersion import Posterior
+from rnaseq_teach.deseq.filtering import independent_filtering
+from rnaseq_teach.deseq.glm import fit_glm
+from rnaseq_teach.deseq.transform import stabilise
+from rnaseq_teach.deseq.trend import ParametricTrend
+
+SHEET = pd.DataFrame(
+    {"group": list("abc") * 4, "batch": list("xxxyyy") * 2}, index=list("ABCDEFGHIJKL")
+)
+B_A = ("group", "b", "a")
+NUMBERS = ["log2FoldChange", "lfcSE", "pvalue", "padj"]
+seeds, few = st.integers(0, 10_000), settings(max_examples=6)
+
+
+@cache
+def experiment(seed):
+    generator = np.random.default_rng(seed)
+    means = np.exp(
+        generator.normal(4, 1.5, (200, 1)) + generator.normal(0, 0.3, (200, 3))[:, [0, 1, 2] * 4]
+    )
+    draws = generator.negative_binomial(5, 5 / (5 + means * generator.uniform(0.5, 2, 12)))
+    counts = pd.DataFrame(draws, columns=SHEET.index)
+    return counts, rt.deseq2(counts, SHEET, "~ batch + group")
+
+
+def assert_same(first, second, tolerance=1e-4):
+    pd.testing.assert_frame_equal(first[NUMBERS], second[NUMBERS], rtol=tolerance, atol=tolerance)
+
+
+@few
+@given(seeds)
+def test_the_order_of_genes_and_samples_is_irrelevant(seed):
+    counts, fit = experiment(seed)
+    shuffled = counts.sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed)
+    again = rt.deseq2(shuffled, SHEET.iloc[::-1], "~ batch + group").wald(B_A)
+    assert again.index.equals(shuffled.index)
+    assert_same(again.loc[counts.index], fit.wald(B_A))
+
+
+@few
+@given(seeds)
+def test_swapping_the_contrast_negates_the_fold_change(seed):
+    fit = experiment(seed)[1]
+    for test in (fit.wald, fit.shrink):
+        swapped = test(("group", "a", "b"))
+        assert_same(swapped.assign(log2FoldChange=-swapped["log2FoldChange"]), test(B_A), 1e-12)
+
+
+@few
+@given(seeds)
+def test_the_reference_level_is_irrelevant(seed):
+    counts, fit = experiment(seed)
+    sheet = SHEET.assign(group=pd.Categorical(SHEET["group"], list("cba")))
+    for formula in ("~ batch + group", "~ 0 + group + batch"):
+        again = rt.deseq2(counts, sheet, formula)
+        assert_same(again.wald(B_A), fit.wald(B_A), 1e-3)
+        assert_same(again.shrink(B_A), fit.shrink(B_A), 1e-3)
+
+
+@few
+@given(seeds)
+def test_the_score_equations_are_satisfied(seed):
+    counts, fit = experiment(seed)
+    mu, alpha, x = (
+        fit.fitted_means.to_numpy(),
+        fit.dispersions[["final"]].to_numpy(),
+        fit.design.matrix.to_numpy(),
+    )
+    score = (counts.to_numpy() - mu) / (1 + alpha * mu) @ x
+    standardised = score / np.sqrt(mu / (1 + alpha * mu) @ x**2)
+    assert np.abs(standardised[mu.min(axis=1) > 0.5]).max() < 1e-3
+
+
+def test_a_contrast_may_be_levels_a_name_or_weights():
+    fit = experiment(0)[1]
+    for contrast in ("group[T.b]", [0, 0, 1, 0], {"group[T.b]": 1}, pd.Series({"group[T.b]": 1})):
+        assert_same(fit.wald(contrast), fit.wald(B_A), 1e-12)
+
+
+def test_a_gene_on_which_irls_fails_still_reaches_its_maximum():
+    k, x = np.array([0, 0, 0, 0, 0, 90_000, 0, 1.0]), np.c_[np.ones(8), np.linspace(-2, 2, 8)]
+    glm = fit_glm(k[None], np.ones((1, 8)), x, np.array([8.0]))
+
+    def loss(beta):
+        return -stats.nbinom.logpmf(k, 1 / 8, 1 / (1 + 8 * np.exp(x @ beta))).sum()
+
+    assert glm.converged.all()
+    assert loss(glm.beta[0]) <= optimize.minimize(loss, [0, 0], method="Nelder-Mead").fun + 1e-5
+
+
+@given(st.floats(-6, 2), seeds)
+def test_the_posterior_is_the_adjusted_likelihood_and_has_the_stated_slope(log_alpha, seed):
+    generator = np.random.default_rng(seed)
+    k, mu = generator.poisson(20, 6) * 1.0, generator.uniform(5, 40, 6)
+    x = np.c_[np.ones(6), generator.normal(size=6)]
+    posterior = Posterior(k[None], mu[None], x, np.array([-1.0]), 0.7)
+
+    def plain(a):
+        alpha = np.exp(a)
+        cox_reid = -np.log(np.linalg.det(x.T @ np.diag(1 / (1 / mu + alpha)) @ x)) / 2
+        return (
+            stats.nbinom.logpmf(k, 1 / alpha, 1 / (1 + alpha * mu)).sum()
+            + cox_reid
+            - (a + 1) ** 2 / 1.4
+        )
+
+    rise = posterior.height(np.array([log_alpha])) - posterior.height(np.zeros(1))
+    assert rise[0] == pytest.approx(plain(log_alpha) - plain(0), abs=1e-8)
+    slope = (plain(log_alpha + 1e-4) - plain(log_alpha - 1e-4)) / 2e-4
+    assert posterior.slope(np.array([log_alpha]))[0] == pytest.approx(slope, abs=1e-5)
+
+
+@pytest.mark.parametrize("df", [1, 2, 3])
+def test_the_tabulated_histograms_are_draws_from_their_distribution(df):
+    z, weights = np.polynomial.hermite_e.hermegauss(100)
+    noise = prior.BIN_EDGES[:, None] - np.sqrt(prior.CANDIDATES)[:, None, None] * z
+    exact = np.diff(stats.chi2.cdf(df * np.exp(noise), df) @ weights)
+    exact /= exact.sum(axis=1, keepdims=True)
+    errors = (prior.predicted_histograms(df) - exact) / np.sqrt(
+        exact * (1 - exact) / 10_000 + 1e-300
+    )
+    assert errors[exact > 0.001].std() == pytest.approx(1, abs=0.05)
+
+
+@given(seeds)
+def test_filtering_counts_the_discoveries_of_benjamini_hochberg(seed):
+    generator = np.random.default_rng(seed)
+    means = generator.integers(0, 50, 200) * 1.0
+    p = generator.uniform(size=200) ** (1 + means / 10)
+    found = independent_filtering(means, p, 0.1)
+    plain = [
+        np.sum(stats.false_discovery_control(p[means >= cutoff]) < 0.1) for cutoff in found.cutoffs
+    ]
+    assert found.discoveries.tolist() == plain
+
+
+@given(st.floats(0.001, 1), st.floats(0.1, 10), st.floats(2, 1e4))
+def test_the_transform_integrates_one_over_the_standard_deviation(a0, a1, q):
+    low, high = stabilise(np.array([[1, q]]), ParametricTrend(a0, a1), np.ones(2))[0]
+    area = integrate.quad(lambda u: (u + (a0 + a1 / u) * u**2) ** -0.5, 1, q)[0]
+    assert high - low == pytest.approx(area * np.sqrt(a0) / np.log(2), rel=1e-6)

@@ -1,0 +1,76 @@
+"""The cases of reference/make_deseq2.R, as Python calls."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import rnaseq_teach as rt
+
+REFERENCE = Path(__file__).parent / "reference"
+
+
+class Case(NamedTuple):
+    design: str
+    contrast: object
+    reduced: str | None = None
+
+
+TREATED = ("condition", "treated", "untreated")
+B_A = ("group", "b", "a")
+CASES = {
+    "airway": Case("~ cell + dex", ("dex", "treated", "untreated")),
+    "pasilla": Case("~ condition", TREATED, "~ 1"),
+    "pasilla_type": Case("~ type + condition", TREATED, "~ type"),
+    "geuvadis": Case("~ sex", ("sex", "male", "female"), "~ 1"),
+    "three_levels": Case("~ group", ("group", "c", "b"), "~ 1"),
+    "interaction": Case("~ genotype * drug", "genotype[T.wt]:drug[T.yes]", "~ genotype + drug"),
+    "covariate": Case("~ age + group", B_A, "~ age"),
+    "unequal": Case("~ group", B_A, "~ 1"),
+    "two_by_two": Case("~ group", B_A, "~ 1"),
+    "two_by_three": Case("~ group", B_A, "~ 1"),
+    "local": Case("~ group", B_A),
+    "sparse": Case("~ group", B_A),
+    "offsets": Case("~ group", B_A, "~ 1"),
+}
+FEW_DF = ("airway", "two_by_two", "two_by_three")
+
+
+def reference(name):
+    return pd.read_csv(REFERENCE / f"{name}.tsv.gz", sep="\t", index_col=0)
+
+
+def inputs(name):
+    if loader := getattr(rt.datasets, name.removesuffix("_type"), None):
+        return loader()
+    return reference(f"deseq2/{name}_counts"), reference(f"deseq2/{name}_samples")
+
+
+@cache
+def fitted(name, with_r_prior=False):
+    options = {}
+    if with_r_prior:
+        options["prior_variance"] = reference("deseq2/summary").loc[name, "prior_variance"]
+    if name == "offsets":
+        options["size_factors"] = reference("deseq2/offsets_factors")
+    return rt.deseq2(*inputs(name), design=CASES[name].design, **options)
+
+
+def share_close(ours, theirs, rtol=0.0, atol=0.0):
+    """The share of R's values, where it has one, that ours come close to."""
+    present = theirs.notna()
+    return np.isclose(ours[present], theirs[present], rtol=rtol, atol=atol).mean()
+
+
+def jaccard_of_calls(ours, theirs):
+    return ((ours < 0.05) & (theirs < 0.05)).sum() / ((ours < 0.05) | (theirs < 0.05)).sum()
+
+
+@cache
+def airway_pathway_inputs():
+    """The ranking, and the selected genes' fold changes, that fgsea and SPIA were given."""
+    table = reference("airway_ranked")
+    selected = (table["padj"] < 0.05) & (table["log2FoldChange"].abs() > 1)
+    return table["stat"], table.loc[selected, "log2FoldChange"]

@@ -1,0 +1,64 @@
+"""Imports run one way, and the light ones stay light."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import rnaseq_teach
+
+PACKAGE = Path(rnaseq_teach.__file__).parent
+LAYERS = [
+    "errors arrays validation notes smoothing distributions count_models simulate normalization "
+    "tmm abundance design pvalues deseq pathways",
+    "resources io symbols datasets plots",
+    "analysis report verify course",
+    "cli",
+]
+LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
+STATISTICS_MAY_USE = {
+    "numpy",
+    "scipy",
+    "pandas",
+    "formulaic",
+    "rnaseq_teach",
+    *sys.stdlib_module_names,
+}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, path
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def test_imports_run_one_way():
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        level = LEVEL[path.relative_to(PACKAGE).parts[0].removesuffix(".py")]
+        for name in imports(path):
+            if name[0] == "rnaseq_teach" and name[1] != "__version__":
+                assert LEVEL[name[1]] <= level, (path, name)
+            assert level > 0 or name[0] in STATISTICS_MAY_USE, (path, name)
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        (
+            "from rnaseq_teach import *; import rnaseq_teach.datasets",
+            "matplotlib sympy hypothesis IPython",
+        ),
+        ("import rnaseq_teach.cli", "numpy pandas"),
+    ],
+)
+def test_heavy_libraries_load_only_when_needed(code, absent):
+    script = f"{code}; import sys; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
+    assert not set(loaded.split()) & set(absent.split())
