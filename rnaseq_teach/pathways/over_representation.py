@@ -1,0 +1,111 @@
+"""Over-representation analysis: are the selected genes too common in a set? Lesson 11."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.stats import binom, hypergeom
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.notes import join_notes
+from rnaseq_teach.pathways.gene_sets import (
+    GeneSets,
+    as_universe,
+    gene_ids,
+    result_table,
+    testable_sets,
+)
+from rnaseq_teach.validation import check_choice
+
+
+def hypergeometric_tail(
+    overlap: ArrayLike, set_size: ArrayLike, n_selected: int, n_universe: int
+) -> FloatArray:
+    r"""Return :math:`P(X \ge x)` when the selected genes are drawn without replacement.
+
+    This is Fisher's exact test, one-sided. The tail includes the observed overlap.
+
+    Examples
+    --------
+    >>> print(f"{hypergeometric_tail(3, set_size=4, n_selected=5, n_universe=20):.4f}")
+    0.0320
+    """
+    return np.asarray(hypergeom.sf(np.asarray(overlap) - 1, n_universe, set_size, n_selected))[()]
+
+
+def binomial_tail(
+    overlap: ArrayLike, set_size: ArrayLike, n_selected: int, n_universe: int
+) -> FloatArray:
+    r"""Return :math:`P(X \ge x)` as if the selected genes were drawn with replacement."""
+    share = np.asarray(set_size) / n_universe
+    return np.asarray(binom.sf(np.asarray(overlap) - 1, n_selected, share))[()]
+
+
+TAILS = {"hypergeometric": hypergeometric_tail, "binomial": binomial_tail}
+
+
+def ora(
+    selected: Iterable[object],
+    sets: GeneSets,
+    *,
+    universe: Iterable[object] | None = None,
+    method: str = "hypergeometric",
+    min_size: int = 15,
+    max_size: int = 500,
+) -> pd.DataFrame:
+    """Test each gene set for holding more of the selected genes than chance would give it.
+
+    Parameters
+    ----------
+    selected
+        The genes of interest, such as those with ``padj < 0.05`` and a fold change above 2.
+    sets
+        A mapping from each set's name to its genes.
+    universe
+        All the genes that could have been selected. Required, and used as given.
+    method
+        ``"hypergeometric"``, or its ``"binomial"`` approximation.
+    min_size, max_size
+        Test the sets with this many genes in the universe. All of them enter the correction,
+        also those with no overlap.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``overlap``, ``set_only``, ``selected_only`` and ``neither`` are the 2 x 2 table,
+        and ``genes`` holds the overlap.
+
+    Examples
+    --------
+    >>> sets = {"early": ["A", "B", "D"]}
+    >>> table = ora(["A", "B", "C"], sets, universe=list("ABCDEFGHIJ"), min_size=1)
+    >>> table[["size", "overlap", "expected", "pvalue", "genes"]].round(3)
+           size  overlap  expected  pvalue   genes
+    name
+    early     3        2       0.9   0.183  (A, B)
+    """
+    check_choice(method, TAILS, "method")
+    chosen = gene_ids(selected).unique()
+    genes = as_universe(universe, chosen)
+    members = testable_sets(sets, genes, min_size, max_size)
+    is_chosen, names = genes.isin(chosen), genes.to_numpy()
+    hits = [tuple(names[at[is_chosen[at]]]) for at in members.values()]
+    size, overlap = np.array([list(map(len, members.values())), list(map(len, hits))])
+    expected = size * len(chosen) / len(genes)
+    columns = {
+        "size": size,
+        "overlap": overlap,
+        "expected": expected,
+        "fold_enrichment": overlap / np.where(expected > 0, expected, np.nan),
+        "pvalue": TAILS[method](overlap, size, len(chosen), len(genes)),
+        "set_only": size - overlap,
+        "selected_only": len(chosen) - overlap,
+        "neither": len(genes) - size - len(chosen) + overlap,
+        "genes": hits,
+    }
+    notes = {
+        "no gene was selected": expected == 0,
+        "p-value below 1e-308, the smallest number a float holds": columns["pvalue"] == 0,
+    }
+    return result_table(members, columns | {"note": join_notes(notes)})

@@ -1,0 +1,51 @@
+"""The null distributions of set scores: random genes, or relabelled samples. Lessons 12 and 14."""
+
+from collections.abc import Callable, Iterable
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from rnaseq_teach.arrays import FloatArray, IntArray, Progress, blocks, in_threads, silent
+from rnaseq_teach.pathways.sampling import draw_without_replacement
+from rnaseq_teach.pathways.significance import Null
+
+BLOCK_CELLS = 2**16
+DRAWS_PER_JOB = 1000
+
+
+def gene_nulls(
+    score_sets: Callable[[IntArray], FloatArray],
+    n_genes: int,
+    sizes: Iterable[int],
+    n_permutations: int,
+    generator: np.random.Generator,
+    progress: Progress = silent,
+) -> dict[int, Null]:
+    """Score random sets of each size; or all such sets, if there are few enough.
+
+    ``score_sets`` takes one set in each row, as sorted indices. A random set's score depends
+    only on its size, so all gene sets of one size share a null.
+    """
+    nulls, sampled = {}, []
+    for size in sorted(set(sizes)):
+        if min(size, n_genes - size) < 20 and comb(n_genes, size) <= n_permutations:
+            every_set = np.array(list(combinations(range(n_genes), size)))
+            nulls[size] = Null(score_sets(every_set), exact=True)
+        else:
+            sampled.append(size)
+    scores = np.empty((len(sampled), n_permutations))
+
+    def fill(job: tuple[slice, np.random.Generator]) -> None:
+        columns, stream = job
+        part = scores[:, columns]
+        draws = draw_without_replacement(n_genes, sampled[-1], part.shape[1], stream)
+        for row, size in enumerate(sampled):
+            for block in blocks(len(draws), BLOCK_CELLS // size):
+                part[row, block] = score_sets(np.sort(draws[block, :size]))
+
+    if sampled:
+        parts = blocks(n_permutations, DRAWS_PER_JOB)
+        jobs = list(zip(parts, generator.spawn(len(parts)), strict=True))
+        list(in_threads(fill, jobs, progress, "Permuting genes"))
+    return nulls | {size: Null(row) for size, row in zip(sampled, scores, strict=True)}

@@ -1,0 +1,102 @@
+"""From enrichment scores and their null distributions to p-values and NES. Lesson 14."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rnaseq_teach.arrays import FloatArray, IntArray
+from rnaseq_teach.pvalues import TIE, sampled_pvalue
+
+
+@dataclass(frozen=True, eq=False)
+class Null:
+    """A set's scores under the null hypothesis."""
+
+    scores: FloatArray
+    exact: bool = False
+    """Whether these are all the possibilities, the observed one among them, and not a sample."""
+
+    def tail(self, n_extreme: int, n_compared: int) -> float:
+        """Turn counts into a p-value."""
+        return (
+            n_extreme / n_compared if self.exact else float(sampled_pvalue(n_extreme, n_compared))
+        )
+
+
+@dataclass(frozen=True)
+class Significance:
+    """One set's score, judged against its null."""
+
+    nes: float
+    pvalue: float
+    log2_error: float
+    """The Monte Carlo standard error of log2 of the p-value."""
+    n_extreme: int
+    n_compared: int
+
+
+def judge(score: float, null: Null, alternative: str) -> Significance:
+    """Compare a score with the null scores; if it is two-sided, with those of its own sign.
+
+    Signs are kept apart because lopsided gene scores make the null lopsided too.
+    """
+    if score == 0:
+        return Significance(0.0, 1.0, 0.0, len(null.scores), len(null.scores))
+    sizes = comparable_sizes(null.scores, np.sign(score), alternative)
+    b, n = int(np.count_nonzero(sizes >= abs(score) - TIE)), len(sizes)
+    pvalue = null.tail(b, n)
+    error = 0.0 if null.exact else np.sqrt((1 - pvalue) / (b + 1)) / np.log(2)
+    return Significance(score / sizes.mean() if sizes.any() else np.nan, pvalue, error, b, n)
+
+
+def comparable_sizes(null_scores: FloatArray, sign: float, alternative: str) -> FloatArray:
+    """Return the sizes of the null scores that a score of this sign is compared with."""
+    sizes = sign * null_scores
+    return sizes[sizes > 0] if alternative == "two-sided" else sizes
+
+
+def pooled_error_rates(
+    nes: FloatArray, nulls: Sequence[Null], alternative: str, joint: bool
+) -> tuple[FloatArray, FloatArray]:
+    """Return the FDR and FWER of Subramanian et al. (2005), which pool the NES of all sets.
+
+    Each sign is treated apart. The FDR is the share of null NES at least as large as a set's,
+    over the share of observed ones. The FWER is the chance that the largest null NES is.
+    With ``joint``, entry i of every null comes from one permutation, which keeps the sets'
+    dependence; otherwise each set is taken to be drawn on its own.
+    """
+    fdr, fwer = np.where(nes == 0, 1.0, np.nan), np.where(nes == 0, 1.0, np.nan)
+    sharers = Counter(nulls)  # sets of one size may share a null
+    for sign in (1, -1):
+        side = sign * nes > 0
+        if not side.any():
+            continue
+        observed = sign * nes[side] - TIE
+        n_beyond, n_pooled = np.zeros(len(observed)), 0.0
+        none_beyond, largest = np.ones(len(observed)), np.zeros(len(nulls[0].scores))
+        for null, n_sets in sharers.items():
+            sizes = comparable_sizes(null.scores, sign, alternative)
+            mean = sizes.mean() if sizes.any() else np.inf
+            beyond = _count_at_least(sizes / mean, observed) / len(null.scores)
+            n_beyond += n_sets * beyond
+            n_pooled += n_sets * len(sizes) / len(null.scores)
+            none_beyond *= (1 - beyond) ** n_sets
+            if joint:
+                largest = np.maximum(largest, sign * null.scores / mean)
+        resolution = 1 / (max(len(null.scores) for null in sharers) + 1)
+        compared = sign * nes[side if alternative == "two-sided" else ~np.isnan(nes)]
+        observed_share = _count_at_least(compared, observed) / len(compared)
+        fdr[side] = np.minimum(np.maximum(n_beyond, resolution) / n_pooled / observed_share, 1)
+        if joint:
+            fwer[side] = [
+                nulls[0].tail(b, len(largest)) for b in _count_at_least(largest, observed)
+            ]
+        else:
+            fwer[side] = np.maximum(1 - none_beyond, resolution)
+    return fdr, fwer
+
+
+def _count_at_least(values: FloatArray, bounds: FloatArray) -> IntArray:
+    return len(values) - np.searchsorted(np.sort(values), bounds)

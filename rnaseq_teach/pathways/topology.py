@@ -1,0 +1,131 @@
+"""A signalling pathway as a signed graph, and how a perturbation spreads through it. Lesson 15."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.errors import InputError, quote
+from rnaseq_teach.pathways.gene_sets import GeneSets, by_gene, gene_ids
+
+EDGE_COLUMNS = ("pathway_id", "source", "target", "sign")
+SINGULAR = "a feedback loop keeps its whole signal, so I - B is singular"
+
+
+@dataclass(frozen=True, init=False)
+class Pathway:
+    """Genes, and edges ``(source, target, sign)`` that activate (+1) or inhibit (-1).
+
+    Examples
+    --------
+    >>> pathway = Pathway([("A", "B", 1), ("A", "C", -1)], members=["D"])
+    >>> pathway.members
+    ('A', 'B', 'C', 'D')
+    >>> pathway.perturbation({"A": 2.0})["PF"].tolist()
+    [2.0, 1.0, -1.0, 0.0]
+    """
+
+    edges: tuple[tuple[str, str, int], ...]
+    members: tuple[str, ...]
+    """Every gene, with or without an edge, in alphabetical order."""
+    description: str
+
+    def __init__(
+        self,
+        edges: Iterable[tuple[Any, Any, float]],
+        members: Iterable[object] = (),
+        description: str = "",
+    ) -> None:
+        given = list(edges)
+        if wrong := [edge for edge in given if len(edge) != 3 or edge[2] not in (1, -1)]:
+            raise InputError(f"An edge is (source, target, 1 or -1), unlike {quote(wrong, 3)}.")
+        sources, targets = (gene_ids(edge[end] for edge in given) for end in (0, 1))
+        distinct = set(zip(sources, targets, (int(edge[2]) for edge in given), strict=True))
+        object.__setattr__(self, "edges", tuple(sorted(distinct)))
+        object.__setattr__(self, "members", tuple(sorted({*sources, *targets, *gene_ids(members)})))
+        object.__setattr__(self, "description", description)
+
+    def __repr__(self) -> str:
+        about = f": {self.description}" if self.description else ""
+        return f"<Pathway of {len(self.members)} genes and {len(self.edges)} edges{about}>"
+
+    def matrix(self) -> pd.DataFrame:
+        """Return B, where ``B[i, j]`` is the sign of j's edge to i over the number of j's edges."""
+        index = {gene: i for i, gene in enumerate(self.members)}
+        signs, n_edges = np.zeros((len(index), len(index))), np.zeros(len(index))
+        for source, target, sign in self.edges:
+            signs[index[target], index[source]] += sign
+            n_edges[index[source]] += 1
+        return pd.DataFrame(signs / np.maximum(n_edges, 1), list(index), list(index))
+
+    def influence(self) -> FloatArray | None:
+        r"""Return :math:`w`, the total accumulation that a unit change in each member causes.
+
+        Since :math:`t_A = 1^\top((I-B)^{-1} - I)\Delta E = w^\top\Delta E`, one solve serves
+        any number of draws. The answer is None if :math:`I - B` is singular.
+        """
+        system = np.eye(len(self.members)) - self.matrix().to_numpy()
+        if not len(system) or np.linalg.matrix_rank(system) < len(system):
+            return None
+        w = np.linalg.solve(system.T, np.ones(len(system))) - 1
+        return np.where(np.abs(w) > 1e-10, w, 0)  # effects that cancel are exactly 0
+
+    def perturbation(
+        self, log2_fold_changes: "pd.Series[float] | Mapping[str, float]"
+    ) -> pd.DataFrame:
+        r"""Solve :math:`PF = \Delta E + B\,PF`, given the fold changes of the selected genes.
+
+        Returns, for each member, ``dE``, ``PF``, the accumulation ``Acc`` that arrives from
+        upstream, its ``influence`` w, and its ``contribution`` w dE. Both ``Acc`` and
+        ``contribution`` sum to :math:`t_A`.
+        """
+        w = self.influence()
+        if w is None:
+            raise InputError(f"This pathway has no solution: {SINGULAR}.")
+        change = as_fold_changes(log2_fold_changes).reindex(self.members, fill_value=0.0)
+        pf = np.linalg.solve(np.eye(len(w)) - self.matrix().to_numpy(), change.to_numpy())
+        return pd.DataFrame(
+            {
+                "dE": change,
+                "PF": pf,
+                "Acc": pf - change,
+                "influence": w,
+                "contribution": w * change + 0.0,
+            }
+        )
+
+
+def as_fold_changes(log2_fold_changes: Any) -> "pd.Series[float]":
+    """Check the selected genes' fold changes."""
+    changes = by_gene(log2_fold_changes, "fold changes")
+    if changes.isna().any():
+        raise InputError(
+            f"The fold changes are missing for {quote(changes.index[changes.isna()])}. "
+            "Give only the selected genes."
+        )
+    return changes
+
+
+def pathways_from_edges(
+    edges: pd.DataFrame, members: GeneSets | None = None, description: str = ""
+) -> dict[str, Pathway]:
+    """Build pathways from the columns ``pathway_id``, ``source``, ``target`` and ``sign``.
+
+    ``members`` adds, by pathway ID, the genes that have no edge.
+    """
+    if missing := [name for name in EDGE_COLUMNS if name not in edges]:
+        raise InputError(
+            f"An edge table needs the columns {quote(missing)}; it has {quote(edges)}."
+        )
+    if edges[list(EDGE_COLUMNS)].isna().to_numpy().any():
+        raise InputError("The edge table has empty cells. Give each edge all four of its values.")
+    grouped: dict[str, list[tuple[Any, Any, float]]] = {str(name): [] for name in members or {}}
+    for name, source, target, sign in edges[list(EDGE_COLUMNS)].itertuples(index=False):
+        grouped.setdefault(str(name), []).append((source, target, sign))
+    listed = {str(name): genes for name, genes in (members or {}).items()}
+    return {
+        name: Pathway(rows, listed.get(name, ()), description) for name, rows in grouped.items()
+    }

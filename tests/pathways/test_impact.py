@@ -1,0 +1,125 @@
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from hypothesis import given
+from scipy import stats
+
+import rnaseq_teach as rt
+from rnaseq_teach.pathways import Pathway, pathways_from_edges
+from rnaseq_teach.verify.inputs import pathway_of, signed_graphs
+from tests.reference_cases import airway_pathway_inputs, reference
+
+RANDOM = pathways_from_edges(reference("random_pathways").reset_index())
+
+
+def assert_agrees_with_r(pathways, theirs, n_theirs):
+    stat, selected = airway_pathway_inputs()
+    n_ours = 50_000
+    table = rt.spia(selected, pathways, universe=stat.index, n_draws=n_ours, rng=0)
+    ours = table.loc[theirs.index]
+    assert ours[["size", "NDE"]].to_numpy().tolist() == theirs[["pSize", "NDE"]].to_numpy().tolist()
+    np.testing.assert_allclose(ours["pNDE"], theirs["pNDE"], rtol=1e-9)
+
+    sampling = np.sqrt(1 / n_ours + 1 / n_theirs)
+    tail = (ours["pPERT"] + theirs["pPERT"]) / 4
+    assert ours["pPERT"].isna().equals(theirs["pPERT"].isna())
+    assert not (
+        abs(ours["pPERT"] - theirs["pPERT"]) > 4 * 2 * np.sqrt(tail * (1 - tail)) * sampling
+    ).any()
+    for (
+        name
+    ) in theirs.index:  # tA is centred on a median, whose standard error is about 1.25 sd / sqrt(n)
+        w = pathways[name].influence()[pd.Index(pathways[name].members).isin(stat.index)]
+        null_sd = np.sqrt(ours.loc[name, "NDE"] * np.mean(w**2) * np.mean(selected**2))
+        assert ours.loc[name, "tA"] == pytest.approx(
+            theirs.loc[name, "tA"], abs=4 * 1.25 * null_sd * sampling + 1e-9
+        )
+    return table.drop(theirs.index)
+
+
+def test_agreement_with_spia_on_random_graphs():
+    dropped_by_r = assert_agrees_with_r(RANDOM, reference("spia_airway_random_pathways"), 50_000)
+    assert len(dropped_by_r) == 3
+    for name, row in dropped_by_r.iterrows():
+        b = sympy.Matrix(RANDOM[name].matrix()).applyfunc(
+            lambda x: sympy.Rational(x).limit_denominator(100)
+        )
+        assert (sympy.eye(b.rows) - b).to_DM().det() == 0
+        assert "singular" in row.note
+        assert row.pvalue == row.pNDE
+
+
+@given(signed_graphs())
+def test_the_perturbation_solves_its_system(case):
+    signs, change = case["signs"], case["change"]
+    table = pathway_of(signs).perturbation(pd.Series(change))
+    pf = table["PF"].to_numpy()
+    for i in range(len(pf)):
+        received = sum(
+            signs[i, j] * pf[j] / np.count_nonzero(signs[:, j]) for j in np.flatnonzero(signs[i])
+        )
+        assert pf[i] == pytest.approx(change[i] + received, abs=1e-9)
+    assert table["contribution"].sum() == pytest.approx(sum(pf - change), abs=1e-9)
+
+
+@pytest.mark.parametrize(("combine", "method"), [("fisher", "fisher"), ("normal", "stouffer")])
+def test_the_global_pvalue_combines_the_two(combine, method):
+    stat, selected = airway_pathway_inputs()
+    table = rt.spia(selected, RANDOM, universe=stat.index, n_draws=500, combine=combine, rng=0)
+    scored = table.dropna(subset="pPERT")
+    np.testing.assert_allclose(
+        scored["pvalue"], stats.combine_pvalues(scored[["pNDE", "pPERT"]], method, axis=1).pvalue
+    )
+    np.testing.assert_allclose(table["padj"], stats.false_discovery_control(table["pvalue"]))
+    np.testing.assert_allclose(table["fwer"], np.minimum(table["pvalue"] * 26, 1))
+
+
+def test_the_sampled_null_is_the_enumerated_one():
+    chain = Pathway([("A", "B", 1), ("B", "C", 1), ("C", "D", 1)])  # influences 3, 2, 1, 0
+    changes = pd.Series({"A": 3.0, "C": 1.5, "X": -1.0, "Y": 2.0})
+    null = np.array(
+        [np.dot(w, v) for w in permutations([3, 2, 1, 0], 2) for v in permutations(changes, 2)]
+    )
+    row = rt.spia(changes, {"chain": chain}, universe=list("ABCDXYZ"), n_draws=200_000, rng=0).iloc[
+        0
+    ]
+    assert row.pPERT == pytest.approx(2 * np.mean(null >= 10.5), abs=0.005)
+    assert row.status == "activated"
+
+
+def test_every_pathway_has_a_row_and_a_reason():
+    pathways = {
+        "no selected gene": Pathway([("B", "C", 1)]),
+        "no measured gene": Pathway([("Y", "Z", 1)]),
+        "same accumulation": Pathway([], members=["A", "B"]),
+    }
+    table = rt.spia(pd.Series({"A": 2.0}), pathways, universe=list("ABCD"), rng=0)
+    assert all(name in table.loc[name, "note"] for name in pathways)
+    assert table["pvalue"].equals(table["pNDE"])
+    assert set(table["status"]) == {"neither"}
+    assert (rt.spia(pd.Series(dtype=float), pathways, universe=list("ABCD"))["pvalue"] == 1).all()
+
+
+def test_a_seed_fixes_the_table_whatever_the_order():
+    stat, selected = airway_pathway_inputs()
+    expected = rt.spia(selected, RANDOM, universe=stat.index, n_draws=200, rng=3)
+    backwards = pathways_from_edges(reference("random_pathways").reset_index()[::-1])
+    assert rt.spia(selected[::-1], backwards, universe=stat.index[::-1], n_draws=200, rng=3).equals(
+        expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "universe", "message"),
+    [
+        ({"A": 1}, None, "universe"),
+        ({"Z": 1}, ["A"], "not in the universe"),
+        ({"A": np.nan}, ["A"], "missing"),
+    ],
+)
+def test_bad_input_is_refused(changes, universe, message):
+    with pytest.raises(rt.InputError, match=message):
+        rt.spia(changes, {"p": Pathway([("A", "B", 1)])}, universe=universe)

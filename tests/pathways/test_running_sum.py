@@ -1,0 +1,80 @@
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from rnaseq_teach.pathways import Ranking, enrichment_score, walk
+from tests.pathways.oracles import exact_score
+
+sides = st.sampled_from(["two-sided", "up", "down"])
+
+
+@st.composite
+def rankings(draw):
+    """Scores with many ties and zeros, and a set that is neither empty nor everything."""
+    values = draw(st.lists(st.integers(-5, 5), min_size=2, max_size=14))
+    members = draw(st.sets(st.integers(0, len(values) - 1), min_size=1, max_size=len(values) - 1))
+    return pd.Series(values, dtype=float), sorted(members)
+
+
+@given(rankings(), st.floats(0, 4), st.sampled_from([2003, 2005]))
+def test_both_walks_end_at_zero(case, weight, version):
+    assert walk(*case, weight=weight, version=version)["running_sum"].iloc[-1] == pytest.approx(
+        0, abs=1e-12
+    )
+
+
+@given(rankings())
+def test_the_walk_of_2003_is_the_unweighted_walk_rescaled(case):
+    scores, members = case
+    steps = walk(scores, members, version=2003)
+    ratio = Fraction(len(scores) - len(members), len(members))
+    published = np.where(
+        steps["member"], np.sqrt(float(ratio)), -np.sqrt(float(1 / ratio))
+    ).cumsum()
+    ends = ~steps["score"].duplicated(keep="last")
+    np.testing.assert_allclose(steps["running_sum"][ends], published[ends], atol=1e-12)
+    scale = np.sqrt(len(members) * (len(scores) - len(members)))
+    np.testing.assert_allclose(
+        steps["running_sum"], scale * walk(*case, weight=0)["running_sum"], atol=1e-12
+    )
+
+
+@given(rankings())
+@pytest.mark.filterwarnings("ignore:ks_2samp")
+def test_the_unweighted_score_is_the_ks_statistic(case):
+    scores, members = case
+    up, down = (enrichment_score(*case, weight=0, alternative=side) for side in ("up", "down"))
+    assert max(up, -down) == pytest.approx(
+        stats.ks_2samp(scores[members], scores.drop(members)).statistic
+    )
+
+
+@given(rankings(), st.integers(0, 3), sides)
+def test_the_fast_score_is_the_step_by_step_one(case, weight, side):
+    scores, members = case
+    expected = float(exact_score(scores.astype(int).tolist(), members, weight, side))
+    ranking = Ranking.of(scores.to_numpy(), weight)
+    assert ranking.score(np.sort(ranking.positions()[members]), side) == pytest.approx(
+        expected, abs=1e-12
+    )
+    assert enrichment_score(*case, weight=weight, alternative=side) == pytest.approx(
+        expected, abs=1e-12
+    )
+
+
+@given(rankings(), st.integers(0, 2))
+def test_negating_the_scores_negates_the_score_and_keeps_the_leading_edge(case, weight):
+    scores, members = case
+    found = []
+    for sign in (1, -1):
+        ranking = Ranking.of(sign * scores.to_numpy(), weight)
+        hits = np.sort(ranking.positions()[members])
+        score = float(ranking.score(hits))
+        found.append((sign * score, set(ranking.leading_edge(hits, score))))
+    assert found[0][0] == pytest.approx(found[1][0], abs=1e-12)
+    assert found[0][1] == found[1][1]
