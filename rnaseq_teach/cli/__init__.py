@@ -1,0 +1,16 @@
+"""The ``rnaseq-teach`` command. Its commands import their work only when they run."""
+
+import typer
+
+from rnaseq_teach.cli.analyze import analyze
+from rnaseq_teach.cli.course import lessons
+
+app = typer.Typer(
+    help="Learn the statistics of RNA-seq, and run them on real data.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (lessons, analyze):
+    app.command()(command)

@@ -1,0 +1,88 @@
+"""Figures of a DESeq2 fit and its result table."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from rnaseq_teach.deseq import DESeqFit
+from rnaseq_teach.plots.style import BLUE, GREY, ORANGE, RED, axes, cloud, literal
+
+
+def dispersions(fit: DESeqFit, *, ax: Axes | None = None) -> Axes:
+    """Plot gene-wise dispersions, their trend, and the final values shrunk towards it."""
+    ax = axes(ax)
+    expressed = fit.base_means > 0
+    mean, alpha = fit.base_means[expressed], fit.dispersions[expressed]
+    unshrunk = fit.flags["dispersion_outlier"][expressed]
+    floor = alpha["trend"].min() / 100
+    cloud(ax, mean, alpha["genewise"].clip(lower=floor), GREY, "gene-wise (lowest on the floor)")
+    cloud(ax, mean[~unshrunk], alpha["final"][~unshrunk], BLUE, "shrunk")
+    cloud(ax, mean[unshrunk], alpha["final"][unshrunk], ORANGE, "high: left unshrunk", alpha=0.9)
+    grid = np.geomspace(mean.min(), mean.max(), 200)
+    ax.plot(grid, fit.trend(grid), color="black", label=f"{fit.trend.kind} trend")
+    ax.set(xscale="log", yscale="log", xlabel="mean of normalized counts", ylabel="dispersion")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    return ax
+
+
+def ma(genes: pd.DataFrame, *, alpha: float = 0.05, ax: Axes | None = None) -> Axes:
+    """Plot log2 fold change against mean count, colouring the genes with ``padj < alpha``."""
+    ax = axes(ax)
+    _by_call(
+        ax, genes, genes["baseMean"].where(genes["baseMean"] > 0), genes["log2FoldChange"], alpha
+    )
+    ax.axhline(0, color="black", linewidth=0.8)
+    ax.set(xscale="log", xlabel="mean of normalized counts", ylabel="log2 fold change")
+    return ax
+
+
+def volcano(genes: pd.DataFrame, *, alpha: float = 0.05, ax: Axes | None = None) -> Axes:
+    """Plot evidence against log2 fold change, colouring the genes with ``padj < alpha``."""
+    ax = axes(ax)
+    evidence = -np.log10(genes["pvalue"].clip(lower=1e-308).to_numpy())
+    _by_call(ax, genes, genes["log2FoldChange"], pd.Series(evidence, genes.index), alpha)
+    ax.set(xlabel="log2 fold change", ylabel=r"$-\log_{10}$ p-value")
+    return ax
+
+
+def pvalue_histogram(genes: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the p-values, with those that independent filtering removed stacked on top."""
+    ax = axes(ax)
+    tested = genes.dropna(subset="pvalue")
+    parts = [tested["pvalue"][tested["padj"].notna()], tested["pvalue"][tested["padj"].isna()]]
+    labels = ["adjusted", "filtered out for low counts"]
+    ax.hist(parts, bins=40, range=(0, 1), stacked=True, color=[BLUE, "lightgrey"], label=labels)
+    ax.set(xlabel="p-value", ylabel="genes")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    return ax
+
+
+def gene_counts(fit: DESeqFit, gene: str, factor: str, *, ax: Axes | None = None) -> Axes:
+    """Plot one gene's normalized counts by the levels of a factor, with the fitted values."""
+    ax = axes(ax)
+    factors = fit.factors.loc[gene].to_numpy()
+    observed, fitted = (
+        table.loc[gene].to_numpy() / factors for table in (fit.counts, fit.fitted_means)
+    )
+    codes, levels = pd.factorize(fit.design.samples[factor], sort=True)
+    x = codes.astype(float)
+    for code, size in enumerate(np.bincount(codes)):
+        x[codes == code] += np.linspace(-0.3, 0.3, size + 2)[1:-1]
+    ax.plot(x, observed, "o", color=BLUE, markersize=5, label="observed")
+    ax.plot(x, fitted, "_", color=RED, markersize=12, markeredgewidth=2, label="fitted")
+    ax.set_xticks(range(len(levels)), [literal(level, 24) for level in levels])
+    ax.set(xlabel=literal(factor), ylabel="normalized count", title=literal(gene))
+    ax.set(xlim=(-0.5, len(levels) - 0.5), ylim=(0, None))
+    ax.legend()
+    return ax
+
+
+def _by_call(
+    ax: Axes, genes: pd.DataFrame, x: "pd.Series[float]", y: "pd.Series[float]", alpha: float
+) -> None:
+    called, up = genes["padj"] < alpha, genes["log2FoldChange"] > 0
+    cloud(ax, x[~called], y[~called], GREY)
+    for chosen, colour, name in ((called & up, RED, "up"), (called & ~up, BLUE, "down")):
+        cloud(ax, x[chosen], y[chosen], colour, f"{chosen.sum():,} {name}", alpha=0.7)
+    ax.set_title(literal(genes.attrs.get("contrast") or "", 80))
+    ax.legend(title=f"padj < {alpha:g}", title_fontsize=9)

@@ -1,0 +1,124 @@
+"""Figures of SPIA: its two kinds of evidence, and a pathway with its perturbations."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.text import Text
+
+from rnaseq_teach.pathways import Pathway
+from rnaseq_teach.plots.layout import layered
+from rnaseq_teach.plots.style import BLUE, GREY, RED, axes, literal
+from rnaseq_teach.pvalues import combine_fisher
+
+DOWN_TO_UP = LinearSegmentedColormap.from_list("down_to_up", ["#3d9bd6", "white", "#ea8033"])
+
+
+def two_evidence(
+    table: pd.DataFrame, *, alpha: float = 0.05, top: int = 4, ax: Axes | None = None
+) -> Axes:
+    """Plot each pathway's two p-values, naming the first few.
+
+    The lines are where Fisher's combination equals ``alpha``, before and after Bonferroni.
+    """
+    ax = axes(ax, (6.4, 4.4))
+    x, y = -np.log10(table[["pNDE", "pPERT"]].fillna(1).clip(lower=1e-308).to_numpy().T)
+    for status, colour, marker in (
+        ("activated", RED, "^"),
+        ("inhibited", BLUE, "v"),
+        ("neither", GREY, "o"),
+    ):
+        if (chosen := (table["status"] == status).to_numpy()).any():
+            ax.plot(x[chosen], y[chosen], marker, color=colour, label=status, clip_on=False)
+    sums = np.linspace(0, 20, 2001)  # along a line x + y = s, the product c is constant
+    for level, style, label in ((alpha, ":", ""), (alpha / len(table), "--", f" / {len(table)}")):
+        s = sums[np.argmax(combine_fisher(10**-sums, 1) <= level)]
+        ax.plot(
+            [0, s], [s, 0], style, color="black", linewidth=1, label=f"$P_G$ = {alpha:g}{label}"
+        )
+    ax.margins(0.2)
+    ax.set(xlim=(0, None), ylim=(0, None))
+    ax.set(xlabel=r"how many changed: $-\log_{10} P_{NDE}$", ylabel=r"where: $-\log_{10} P_{PERT}$")
+    spans, named = np.array([ax.get_xlim()[1] / 5, ax.get_ylim()[1] / 25]), np.empty((0, 2))
+    for name, point in zip(table.index[:top], np.c_[x, y], strict=False):
+        if not (np.abs(named - point) < spans).all(axis=1).any():  # never one name over another
+            ax.annotate(literal(name, 28), tuple(point), (5, 4), textcoords="offset points", size=8)
+            named = np.vstack([named, point])
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def pathway(
+    graph: Pathway,
+    log2_fold_changes: "pd.Series[float] | Mapping[str, float] | None" = None,
+    title: str = "",
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a pathway from left to right, with each gene coloured by its perturbation factor.
+
+    Selected genes have a bold frame. Arrows activate; dashed lines that end in a bar inhibit.
+    """
+    places, routes = layered(graph)
+    heights = np.bincount([column for column, _ in places.values()])
+    ax = axes(ax, (min(2 + len(heights), 14), max(1.2 + 0.27 * heights.max(), 3)))
+    effects = pd.DataFrame(0.0, list(graph.members), ["dE", "PF"])
+    if log2_fold_changes is not None:
+        effects = graph.perturbation(log2_fold_changes)
+    limit = effects["PF"].abs().max() or 1
+    scale = ScalarMappable(Normalize(-limit, limit), DOWN_TO_UP)
+    boxes = {}
+    for gene, change, factor in zip(effects.index, effects["dE"], effects["PF"], strict=True):
+        box = {"boxstyle": "round", "fc": scale.to_rgba(factor), "lw": 2 if change else 0.5}
+        boxes[gene] = ax.text(
+            *places[gene], literal(gene, 14), ha="center", va="center", size=8, bbox=box
+        )
+    for route, (_, _, sign) in zip(routes, graph.edges, strict=True):
+        for start, end in pairwise(route):
+            _link(ax, places[start], places[end], boxes.get(start), boxes.get(end), sign)
+    if log2_fold_changes is not None:
+        ax.figure.colorbar(scale, ax=ax, label="perturbation factor PF", shrink=0.7, pad=0.01)
+    caveat = f" ({graph.description})" if graph.description else ""
+    ax.set(xlim=(-0.5, len(heights) - 0.5), ylim=(1, 0), title=literal(title + caveat, 110))
+    ax.set_axis_off()
+    return ax
+
+
+def _link(
+    ax: Axes,
+    start: tuple[int, float],
+    end: tuple[int, float],
+    source: Text | None,
+    target: Text | None,
+    sign: int,
+) -> None:
+    """Draw a stretch of an edge, from the side of one gene's box to the side of the next."""
+    forward = end[0] > start[0]
+    head = "-" if target is None else "-|>" if sign > 0 else "|-|, widthA=0, widthB=0.3"
+    arrow: dict[str, Any] = {
+        "arrowstyle": head,
+        "linestyle": "-" if sign > 0 else (0, (3, 1.5)),
+        "color": "#777777" if sign > 0 else "black",
+        "linewidth": 0.8,
+        "shrinkA": 3 if source else 0,
+        "shrinkB": 5 if target else 0,
+    }
+    middle = 0.5 if forward else 1.0  # feedback runs above the edge that it answers
+    half_box = 0.25 if forward else -0.25
+    if target is None:  # the edge crosses this column level, between two genes
+        style = {key: arrow[key] for key in ("linestyle", "color", "linewidth")}
+        ax.plot([end[0] - half_box, end[0] + half_box], [end[1]] * 2, **style)
+    ax.annotate(
+        "",
+        (int(not forward), middle) if target else (end[0] - half_box, end[1]),
+        (int(forward), middle) if source else (start[0] + half_box, start[1]),
+        xycoords=target or "data",
+        textcoords=source or "data",
+        arrowprops=arrow,
+        zorder=4,
+    )

@@ -1,0 +1,64 @@
+"""Figures of the counts and the samples."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from rnaseq_teach.plots.style import BLUE, COLOURS, GREY, MARKERS, RED, axes, cloud, literal
+
+
+def mean_variance(
+    counts: pd.DataFrame, dispersion: float | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Plot each gene's variance against its mean, with the Poisson line and an NB curve."""
+    ax = axes(ax)
+    mean, variance = counts.mean(axis=1), counts.var(axis=1)
+    shown = variance > 0
+    cloud(ax, mean[shown], variance[shown], GREY, "genes")
+    mu = np.geomspace(mean[shown].min(), mean[shown].max(), 200)
+    ax.plot(mu, mu, "--", color=BLUE, label=r"Poisson: $\mu$")
+    if dispersion is not None:
+        label = rf"negative binomial: $\mu + {dispersion:.2g}\,\mu^2$"
+        ax.plot(mu, mu + dispersion * mu**2, color=RED, label=label)
+    ax.set(xscale="log", yscale="log", xlabel="mean count", ylabel="variance")
+    ax.legend(loc="upper left")
+    return ax
+
+
+def by_sample(values: "pd.Series[float]", label: str, *, ax: Axes | None = None) -> Axes:
+    """Draw a bar for each sample, such as its depth or its size factor."""
+    ax = axes(ax)
+    ax.barh(np.arange(1, len(values) + 1), values.to_numpy(), color=BLUE)
+    if len(values) <= 24:
+        ax.set_yticks(
+            np.arange(1, len(values) + 1), [literal(name, 24) for name in values.index], size=8
+        )
+    ax.set(xlabel=label, ylabel="sample", ylim=(len(values) + 0.6, 0.4))
+    return ax
+
+
+def pca(
+    values: pd.DataFrame, groups: "pd.Series[Any]", *, n_genes: int = 500, ax: Axes | None = None
+) -> Axes:
+    """Plot the samples on the first two principal components of the most variable genes.
+
+    Give variance-stabilised values: on raw counts a few abundant genes decide the picture.
+    """
+    ax = axes(ax)
+    top = values.loc[values.var(axis=1).nlargest(n_genes).index].to_numpy()
+    _, spread, directions = np.linalg.svd(
+        top - top.mean(axis=1, keepdims=True), full_matrices=False
+    )
+    points = spread[:2, None] * directions[:2]
+    points *= np.where(points[:, :1] > 0, -1, 1)  # the signs are arbitrary: fix them
+    labels = groups.loc[values.columns].to_numpy()
+    for i, level in enumerate(pd.unique(labels)):
+        x, y = points[:, labels == level]
+        style: dict[str, Any] = {"color": COLOURS[i % 7], "marker": MARKERS[(i + i // 7) % 7]}
+        ax.scatter(x, y, label=literal(level, 24), **style)
+    share = spread**2 / np.sum(spread**2)
+    ax.set(xlabel=f"PC1 ({share[0]:.0%} of variance)", ylabel=f"PC2 ({share[1]:.0%})")
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1)).set_title(literal(groups.name or "", 24))
+    return ax

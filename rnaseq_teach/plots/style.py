@@ -1,0 +1,54 @@
+"""What all figures share: colours that survive colour blindness, and labels taken literally."""
+
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+
+# Okabe and Ito's palette
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = COLOURS = (
+    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442",
+)  # fmt: skip
+GREY = "#999999"
+MARKERS = "osD^vPX"
+
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 11,
+    "figure.constrained_layout.use": True,
+    "figure.dpi": 90,
+    "figure.figsize": (6.4, 3.8),
+    "legend.fontsize": 9,
+    "legend.frameon": False,
+}
+
+
+def use_style() -> None:
+    """Give all later figures the course's look."""
+    mpl.rcParams.update(STYLE)
+
+
+def axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
+    """Return the given axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # only here, so that a report needs no window system
+
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def literal(name: object, limit: int = 60) -> str:
+    """Make a name safe as a label: ``$`` starts no formula, and ``_`` hides no legend entry."""
+    text = str(name)
+    text = text if len(text) <= limit else text[: limit - 1] + "…"
+    return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def cloud(
+    ax: Axes, x: Any, y: Any, colour: str, label: str | None = None, alpha: float = 0.4
+) -> None:
+    """Draw thousands of genes as small dots, with a legend entry that can be seen."""
+    ax.plot(x, y, ".", color=colour, markersize=3, markeredgewidth=0, alpha=alpha, rasterized=True)
+    ax.plot([], [], "o", color=colour, markersize=4, label=label)

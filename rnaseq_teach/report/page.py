@@ -1,0 +1,64 @@
+"""One self-contained HTML page that says what an analysis found."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from rnaseq_teach import __version__
+from rnaseq_teach.analysis import Analysis
+from rnaseq_teach.analysis.identifiers import SELECTION_PADJ
+from rnaseq_teach.datasets import PATHWAYS_CAVEAT
+from rnaseq_teach.report.figures import draw_all
+
+
+def render(analysis: Analysis, sources: Mapping[str, str], remarks: Sequence[str] = ()) -> str:
+    """Fill the template. ``sources`` names the ``gene_sets`` and ``pathways`` that were used."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["cell"] = _cell
+    genes, (factor, numerator, denominator) = analysis.genes, analysis.contrast
+    called = genes[genes["padj"] < SELECTION_PADJ]
+    group_sizes = analysis.fit.design.samples[factor].astype(str).value_counts()
+    return environment.get_template("template.html").render(
+        analysis=analysis,
+        tables=analysis.tables,
+        figures=draw_all(analysis),
+        sources=sources,
+        remarks=remarks,
+        version=__version__,
+        caveat=PATHWAYS_CAVEAT,
+        factor=factor,
+        numerator=numerator,
+        denominator=denominator,
+        group_sizes=[group_sizes.get(str(level), "?") for level in (numerator, denominator)],
+        n_up=(called["log2FoldChange"] > 0).sum(),
+        n_down=(called["log2FoldChange"] < 0).sum(),
+        top_genes=analysis.tables["genes"]
+        .dropna(subset="pvalue")
+        .sort_values("pvalue", kind="stable"),
+        notes=genes["note"][genes["note"] != ""].str.split("; ").explode().value_counts(),
+        significant={
+            name: t.index[t["padj"] < SELECTION_PADJ] for name, t in analysis.tables.items()
+        },
+    )
+
+
+def _cell(value: Any) -> str:
+    """Round a number for reading."""
+    if isinstance(value, int | np.integer):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return (
+            "\N{EN DASH}"
+            if pd.isna(value)
+            else f"{value:,.0f}"
+            if abs(value) >= 100
+            else f"{value:.3g}"
+        )
+    return str(value)

@@ -1,0 +1,53 @@
+"""Save an analysis: its tables, its report, and a record of how it was run."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from rnaseq_teach.analysis import Analysis
+from rnaseq_teach.io.folder import checksum, write_folder
+from rnaseq_teach.io.tables import as_tsv
+from rnaseq_teach.report.page import render
+
+FILES = ("genes.tsv", "ora.tsv", "gsea.tsv", "spia.tsv", "report.html")
+PACKAGES = ("rnaseq-teach", "numpy", "scipy", "pandas", "formulaic")
+
+
+def save(
+    analysis: Analysis,
+    folder: Path | str,
+    *,
+    options: Mapping[str, Any] | None = None,
+    inputs: Mapping[str, Path] | None = None,
+    remarks: Sequence[str] = (),
+) -> None:
+    """Write the tables, ``report.html`` and ``run.json``.
+
+    ``options`` and the checksums of the named ``inputs`` go into the record. ``remarks`` say how
+    the inputs were read, and go into the report too. An earlier run's files are replaced only
+    if they are as it left them.
+    """
+    fit = analysis.fit
+    options = {"design": fit.design.formula, "contrast": analysis.contrast, **(options or {})}
+    files: dict[str, bytes | None] = dict.fromkeys(FILES)
+    files |= {f"{name}.tsv": as_tsv(table) for name, table in analysis.tables.items()}
+    files["report.html"] = render(analysis, options, remarks).encode()
+    record = {
+        "options": options,
+        "seed": analysis.seed,
+        "versions": {"python": platform.python_version()}
+        | {name: version(name) for name in PACKAGES},
+        "inputs": {name: checksum(path) for name, path in (inputs or {}).items()},
+        "remarks": list(remarks),
+        "fit": {
+            "normalization": fit.normalization,
+            "size_factors": {str(name): value for name, value in fit.size_factors.items()},
+            "trend": fit.trend.kind,
+            "prior_variance": fit.prior_variance,
+            "filter_threshold": analysis.genes.attrs["filter_threshold"],
+        },
+        "gsea_permutes": analysis.by_set.gsea.attrs["null"] if analysis.by_set else None,
+    }
+    write_folder(Path(folder), files, record)

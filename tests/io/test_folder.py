@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+
+from rnaseq_teach import InputError
+from rnaseq_teach.io.folder import write_folder
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_second_run_replaces_the_first_and_leaves_other_files(tmp_path):
+    write_folder(tmp_path, {"a.tsv": b"1", "b.tsv": b"1"}, {})
+    (tmp_path / "notes.txt").write_text("mine")
+    write_folder(tmp_path, {"a.tsv": b"2", "b.tsv": None}, {})
+    assert set(contents(tmp_path)) == {"a.tsv", "notes.txt", "run.json"}
+    assert contents(tmp_path)["a.tsv"] == b"2"
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "run.json"])
+@pytest.mark.parametrize("after_a_run", [False, True])
+def test_an_edited_or_foreign_file_is_never_overwritten(tmp_path, name, after_a_run):
+    if after_a_run:
+        write_folder(tmp_path, {"a.tsv": b"1"}, {})
+    (tmp_path / name).write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=name):
+        write_folder(tmp_path, {"a.tsv": b"2"}, {})
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("n_moves", range(6))
+def test_an_interrupted_run_leaves_the_earlier_results(tmp_path, monkeypatch, n_moves):
+    write_folder(tmp_path, {"a.tsv": b"1", "b.tsv": b"1"}, {})
+    before, replace, moves = contents(tmp_path), Path.replace, iter(range(100))
+
+    def interrupted(source, target):
+        if next(moves) == n_moves:
+            raise KeyboardInterrupt
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write_folder(tmp_path, {"a.tsv": b"2", "b.tsv": b"2"}, {})
+    assert contents(tmp_path) == before
