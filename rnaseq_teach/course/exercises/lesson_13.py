@@ -1,0 +1,113 @@
+"""Lesson 13: the GSEA walk."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from hypothesis import strategies as st
+
+from rnaseq_teach.arrays import BoolArray, FloatArray
+from rnaseq_teach.course.exercise import Choice, Construction, Formula, Implementation, Number
+from rnaseq_teach.pathways import Ranking, enrichment_score
+from rnaseq_teach.verify.functions import FunctionCheck
+
+
+def _edge_size(
+    scores: FloatArray, member: BoolArray, weight: float = 1, side: str = "two-sided"
+) -> int:
+    ranking, hits = Ranking.of(scores, weight), np.flatnonzero(member)
+    return len(ranking.leading_edge(hits, float(ranking.score(hits, side))))
+
+
+def _has_one_extreme(case: dict[str, Any]) -> bool:
+    """Whether a walk exists and has a single furthest point, so that rounding decides nothing."""
+    scores, member = case["scores"], case["member"]
+    if member.all() or not member.any():
+        return False
+    heights = Ranking.of(scores, 1).heights(np.flatnonzero(member))
+    sizes = np.sort(np.abs(np.concatenate(heights)))
+    return bool(sizes[-1] - sizes[-2] > 1e-6)
+
+
+def _ranked_case(genes: dict[int, bool]) -> dict[str, Any]:
+    scores = sorted(genes, reverse=True)
+    return {"scores": np.array(scores, dtype=float), "member": np.array([genes[s] for s in scores])}
+
+
+HUNDRED = pd.Series([*range(50, 0, -1), *range(-1, -51, -1)], index=range(1, 101), dtype=float)
+
+EXERCISES = [
+    Choice(
+        variable="what_changes",
+        right="c",
+        wrong={
+            "a": "At weight 1, a member's step depends on the size of its score.",
+            "b": "At weight 0 every member takes the same step, so only the order matters.",
+            "d": "Does cubing change the order? At weight 0 nothing else matters.",
+        },
+        explanation="Weight 1 on the cubes is weight 3 on the scores. So two statistics that rank "
+        "the genes alike can still give different weighted scores.",
+    ),
+    Number(
+        variable="es_by_hand",
+        right=-2 / 3,
+        mistakes={
+            "That is the size. The two-sided ES keeps its sign.": 2 / 3,
+            "That is the maximum. The minimum is further from zero.": 1 / 12,
+            "That is the score at weight 0. B and F should not take equal steps.": -1 / 2,
+        },
+        hint="W is the sum of the members' absolute scores. Write down all six heights.",
+        explanation="The walk reaches -2/3 just before F, which alone is the leading edge.",
+    ),
+    Formula(
+        variable="block_maximum",
+        symbols={"N": (100, 200), "N_S": (5, 20), "b": (1, 50)},
+        right="1 - b/(N - N_S)",
+        mistakes={
+            "A step down is 1/(N - N_S): only non-members take one.": "1 - b/N",
+            "That is the minimum, just before the block. Now add the steps up.": "-b/(N - N_S)",
+        },
+        hint="The maximum comes just after the last member. What are F_hit and F_miss there?",
+        explanation="The steps up total 1 at any weight. Even a block in the very middle "
+        "reaches 1/2.",
+    ),
+    Implementation(
+        variable="leading_edge_size",
+        check=FunctionCheck(
+            reference=_edge_size,
+            inputs=st.dictionaries(
+                st.integers(-20, 20).filter(bool), st.booleans(), min_size=3, max_size=12
+            )
+            .map(_ranked_case)
+            .filter(_has_one_extreme),
+            mistakes={
+                "the member at the peak belongs to the leading edge.": lambda s, m: (
+                    _edge_size(s, m) - (Ranking.of(s, 1).score(np.flatnonzero(m)) > 0)
+                ),
+                "your steps ignore the scores. Use weight 1.": lambda s, m: _edge_size(
+                    s, m, weight=0
+                ),
+                "for a negative ES, count the members from the trough to the end.": lambda s, m: (
+                    _edge_size(s, m)
+                    if Ranking.of(s, 1).score(np.flatnonzero(m)) > 0
+                    else m.sum() - _edge_size(s, m)
+                ),
+            },
+        ),
+        explanation="A peak comes at a member, which counts; a trough comes just before one.",
+    ),
+    Construction(
+        variable="split_ranks",
+        requirements={
+            "Give ten different ranks, each from 1 to 10 or from 91 to 100.": lambda ranks: (
+                len(ranks) == len(set(ranks) & {*range(1, 11), *range(91, 101)}) == 10
+            ),
+            "The ES is still large. Share the set's weight evenly between the two ends.": lambda ranks: (
+                abs(enrichment_score(HUNDRED, ranks)) < 0.55
+            ),
+        },
+        near_misses=(list(range(1, 11)), list(range(46, 56))),
+        explanation="Every member changed strongly, yet the ES is about half of what ten genes at "
+        "one end would give, and its sign is an accident. To find such sets, rank by absolute scores.",
+    ),
+]

@@ -1,0 +1,95 @@
+"""Lesson 15: SPIA."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.course.exercise import Choice, Construction, Formula, Implementation, Number
+from rnaseq_teach.pathways import Pathway
+from rnaseq_teach.verify.functions import FunctionCheck
+from rnaseq_teach.verify.inputs import pathway_of, signed_graphs
+
+
+def _total(signs: FloatArray, change: FloatArray, column: str = "Acc") -> float:
+    return float(pathway_of(signs).perturbation(pd.Series(change))[column].sum())
+
+
+def _spread(matrix: FloatArray, change: FloatArray) -> float:
+    return float(np.sum(np.linalg.solve(np.eye(len(matrix)) - matrix, change) - change))
+
+
+def _from_r(edges: Any) -> "pd.Series[float]":
+    return Pathway(edges).perturbation({"R": 1.0})["Acc"]
+
+
+EXERCISES = [
+    Choice(
+        variable="sign_of_total",
+        right="a",
+        wrong={
+            "b": "B goes down, but what does less of an inhibitor do to C, and then to D?",
+            "c": "B and C cancel. There is one more gene.",
+        },
+        explanation="For a change of 1, the accumulations at B, C and D are -1, +1 and +1. "
+        "Had the drawing stopped at C the total would be 0, and at B negative.",
+    ),
+    Number(
+        variable="loop_factors",
+        right=[2, 2, 1],
+        mistakes={
+            "B has two targets, so each receives half of its perturbation.": [1.5, 1.5, 1.5],
+            "That leaves out the feedback: PF_A includes what comes back from B.": [3, 3, 1.5],
+            "The edge from B to A inhibits, so its sign is negative.": [6, 6, 3],
+        },
+        hint="Start from PF_A = 3 - PF_B / 2, and write the other two equations likewise.",
+        explanation="Negative feedback damps A's own change from 3 to 2.",
+    ),
+    Formula(
+        variable="three_combined",
+        symbols={"c": (0.001, 0.5)},
+        right="c - c*log(c) + c*log(c)**2/2",
+        mistakes={
+            "Add the part where z <= c, whose probability is c.": "-c*log(c) + c*log(c)**2/2",
+            "The integral of u is u^2 / 2.": "c - c*log(c) + c*log(c)**2",
+        },
+        hint="Integrate (c/z)(1 - ln(c/z)) over z from c to 1; try u = ln(z/c). Then add c.",
+        explanation="This is the tail of a chi-square with 6 degrees of freedom at -2 ln c. "
+        "Each further p-value adds one term.",
+    ),
+    Implementation(
+        variable="total_accumulation",
+        check=FunctionCheck(
+            reference=_total,
+            inputs=signed_graphs(),
+            mistakes={
+                "that is the sum of PF. Subtract the genes' own changes.": lambda s, e: _total(
+                    s, e, "PF"
+                ),
+                "divide each column by that gene's number of targets.": _spread,
+                "a gene's targets are in its column, not its row.": lambda s, e: _spread(
+                    s / np.maximum(np.abs(s).sum(axis=1, keepdims=True), 1), e
+                ),
+                "a gene with no targets makes you divide 0 by 0.": lambda s, e: _spread(
+                    s / np.abs(s).sum(axis=0), e
+                ),
+            },
+        ),
+        explanation="One solve with the transpose would give every gene's influence at once.",
+    ),
+    Construction(
+        variable="invisible",
+        requirements={
+            "Give a list of (source, target, sign) in which a change in 'R' reaches four other genes.": lambda edges: (
+                (_from_r(edges).drop("R").abs() > 1e-9).sum() >= 4
+            ),
+            "The total is not 0. Let some accumulations be negative, to cancel the rest.": lambda edges: (
+                abs(_from_r(edges).sum()) < 1e-9
+            ),
+        },
+        near_misses=([("R", gene, 1) for gene in "ABCD"], [("R", "A", 1), ("R", "B", -1)]),
+        explanation="A signed sum lets opposite effects cancel, so a total of 0 does not mean "
+        "that nothing was perturbed.",
+    ),
+]

@@ -1,0 +1,35 @@
+"""What a lesson's cells call."""
+
+import ast
+import inspect
+import textwrap
+from typing import Any
+
+from IPython.display import Markdown
+
+from rnaseq_teach.course import exercises
+from rnaseq_teach.errors import InputError
+
+
+def check(exercise: str, answer: Any) -> None:
+    """Print whether an answer is right. A wrong or missing one does not stop the notebook.
+
+    Examples
+    --------
+    >>> check("02.1", ...)
+    Exercise 02.1: Not attempted yet.
+    """
+    known = exercises.of_lesson(exercise.partition(".")[0])
+    if exercise not in known:
+        raise InputError(f"There is no exercise {exercise!r}. Restore the number in this cell.")
+    for line in f"Exercise {exercise}: {known[exercise].mark(answer)}".splitlines():
+        print(line if line.startswith(" ") else textwrap.fill(line, 90))
+
+
+def source(function: Any) -> Markdown:
+    """Show a function's code as it stands in the package, without its docstring."""
+    code = textwrap.dedent(inspect.getsource(function))
+    lines, definition = code.splitlines(), ast.parse(code).body[0]
+    if isinstance(definition, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(definition):
+        del lines[definition.body[0].lineno - 1 : definition.body[0].end_lineno]
+    return Markdown("```python\n" + "\n".join(lines) + "\n```")  # type: ignore[no-untyped-call]

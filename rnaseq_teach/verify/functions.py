@@ -1,0 +1,152 @@
+"""Test a function against a reference, and find the smallest input on which it fails."""
+
+import copy
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from hypothesis import HealthCheck, find, settings
+from hypothesis.errors import NoSuchExample
+from hypothesis.strategies import SearchStrategy
+
+Function: TypeAlias = Callable[..., Any]
+Arguments: TypeAlias = Mapping[str, Any]
+
+N_EXAMPLES = 120
+SEARCH = settings(
+    max_examples=N_EXAMPLES,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """The outcome of a check. It is true if the check passed, so it can be asserted."""
+
+    passed: bool
+    message: str
+    failing_input: Arguments | None = None
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class FunctionCheck:
+    """What a function should compute, and the known ways of getting it wrong."""
+
+    reference: Function
+    inputs: SearchStrategy[Any]
+    """Dictionaries of arguments, named as the reference names them. They are passed by position."""
+    mistakes: Mapping[str, Function] = field(default_factory=dict)
+    """Hints, each with a function that makes that mistake."""
+    laws: Mapping[str, Function] = field(default_factory=dict)
+    """Statements, each with a test that takes the candidate and then the arguments."""
+    rtol: float = 1e-6
+    atol: float = 1e-9
+
+    def judge(self, candidate: Function) -> Verdict:
+        """Search for the simplest input on which the candidate differs or breaks a law."""
+        tried: list[Arguments] = []
+
+        def fails(arguments: Arguments) -> bool:
+            tried.append(arguments)
+            return bool(self._faults(candidate, arguments))
+
+        try:
+            smallest = find(self._ordered_inputs(), fails, settings=SEARCH)
+        except NoSuchExample:
+            return Verdict(True, "It agrees with the reference on every generated input.")
+        lines = ["The simplest input on which it fails:"]
+        lines += [_labelled(name, value) for name, value in smallest.items()]
+        lines += self._faults(candidate, smallest) or ["It does not always give the same answer."]
+        sample = [smallest, *tried[:: max(len(tried) // 20, 1)]]
+        for hint, mistake in self.mistakes.items():
+            if all(self._same(_call(candidate, each), _call(mistake, each)) for each in sample):
+                lines.append(f"Hint: {hint}")
+                break
+        return Verdict(False, "\n".join(lines), smallest)
+
+    def is_stub(self, candidate: Function) -> bool:
+        """Whether the candidate still returns the ``...`` of an exercise's template."""
+        return (
+            _call(candidate, find(self._ordered_inputs(), lambda _: True, settings=SEARCH)) is ...
+        )
+
+    def _ordered_inputs(self) -> SearchStrategy[dict[str, Any]]:
+        names = list(inspect.signature(self.reference).parameters)
+        return self.inputs.map(lambda given: {k: given[k] for k in sorted(given, key=names.index)})
+
+    def _faults(self, candidate: Function, arguments: Arguments) -> list[str]:
+        expected, actual = (
+            self.reference(*copy.deepcopy(list(arguments.values()))),
+            _call(candidate, arguments),
+        )
+        if isinstance(actual, Exception):
+            return [f"Your function raised {type(actual).__name__}: {actual}"]
+        faults = [
+            f"It breaks a law: {statement}"
+            for statement, law in self.laws.items()
+            if not _holds(_call(partial(law, candidate), arguments))
+        ]
+        if not self._same(actual, expected):
+            faults = [_labelled("yours", actual), _labelled("reference", expected), *faults]
+        if actual is None:
+            faults.append("Hint: your function returns nothing. Is its `return` missing?")
+        return faults
+
+    def _same(self, actual: Any, expected: Any) -> bool:
+        return close(actual, expected, self.rtol, self.atol)
+
+
+def close(actual: Any, expected: Any, rtol: float, atol: float) -> bool:
+    """Compare numbers, arrays, tables or tuples of them; tables with the same labels by label."""
+    if isinstance(expected, tuple):
+        return (
+            isinstance(actual, tuple | list | np.ndarray)
+            and np.iterable(actual)
+            and len(actual) == len(expected)
+            and all(close(a, e, rtol, atol) for a, e in zip(actual, expected, strict=True))
+        )
+    try:
+        labelled = isinstance(expected, pd.Series | pd.DataFrame) and type(actual) is type(expected)
+        if labelled and all(
+            set(a) == set(e) for a, e in zip(actual.axes, expected.axes, strict=True)
+        ):
+            actual = actual.reindex_like(expected)
+        ours, theirs = np.asarray(actual, dtype=float), np.asarray(expected, dtype=float)
+    except (TypeError, ValueError):
+        return False
+    same_shape = actual is not None and ours.shape == theirs.shape
+    return same_shape and bool(np.allclose(ours, theirs, rtol=rtol, atol=atol, equal_nan=True))
+
+
+def _call(function: Function, arguments: Arguments) -> Any:
+    """Call someone else's code on copies of the arguments; an exception is its result."""
+    try:
+        with np.errstate(all="ignore"):
+            return function(*copy.deepcopy(list(arguments.values())))
+    except Exception as error:
+        return error
+
+
+def _holds(outcome: Any) -> bool:
+    return not isinstance(outcome, Exception) and bool(outcome)
+
+
+def _labelled(name: str, value: Any) -> str:
+    with np.printoptions(precision=8, legacy="1.25"):
+        text = value.to_string() if isinstance(value, pd.Series | pd.DataFrame) else repr(value)
+    separator = "\n" if "\n" in text else " "
+    return f"  {name} ={separator}{textwrap.indent(text, '    ') if separator != ' ' else text}"

@@ -1,0 +1,57 @@
+"""Execute lesson sources and write the notebooks beside them.
+
+uv run python scripts/build_lessons.py lessons/02_gamma_poisson.md [--figures DIR]
+"""
+
+import argparse
+import base64
+import time
+from pathlib import Path
+
+import jupytext
+import nbformat
+from nbclient import NotebookClient
+
+
+def build(source: Path) -> nbformat.NotebookNode:
+    """Run a source from top to bottom, keeping nothing that differs from run to run."""
+    notebook = jupytext.read(source)
+    NotebookClient(
+        notebook,
+        record_timing=False,
+        extra_arguments=["--log-level=ERROR"],
+        coalesce_streams=True,
+        resources={"metadata": {"path": source.parent}},
+    ).execute()
+    notebook.metadata = {
+        "kernelspec": notebook.metadata.kernelspec,
+        "language_info": {"name": "python"},
+    }
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+        if "slider" in cell.metadata.get("tags", []):
+            cell.outputs = []  # a slider lives only in a running notebook
+    nbformat.write(notebook, source.with_suffix(".ipynb"))
+    return notebook
+
+
+def save_figures(notebook: nbformat.NotebookNode, prefix: Path) -> None:
+    """Write each figure as a PNG file, to be looked at."""
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    data = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+    for number, image in enumerate((d["image/png"] for d in data if "image/png" in d), start=1):
+        Path(f"{prefix}_{number}.png").write_bytes(base64.b64decode(image))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", nargs="+", type=Path)
+    parser.add_argument("--figures", type=Path, help="also save the figures in this folder")
+    options = parser.parse_args()
+    for path in options.sources:
+        start = time.perf_counter()
+        built = build(path)
+        size = path.with_suffix(".ipynb").stat().st_size
+        print(f"{path}: {time.perf_counter() - start:.0f} s, {size / 1000:.0f} kB")
+        if options.figures:
+            save_figures(built, options.figures / path.stem)

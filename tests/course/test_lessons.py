@@ -1,0 +1,112 @@
+"""What every lesson must be. That it runs and reproduces its outputs is checked by nbval."""
+
+import ast
+import re
+
+import jupytext
+import pytest
+
+from rnaseq_teach.course import exercises
+from rnaseq_teach.course.copies import lesson_files, student_copy
+from rnaseq_teach.course.exercise import NOT_ATTEMPTED
+from rnaseq_teach.resources import folder
+
+each_lesson = pytest.mark.parametrize("path", lesson_files(), ids=lambda path: path.stem)
+
+
+def tagged(cell, tag):
+    return tag in cell.metadata.get("tags", [])
+
+
+def code_cells(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def exercises_of(path):
+    return exercises.of_lesson(path.stem.partition("_")[0])
+
+
+def names(code, context):
+    return {
+        n.id
+        for n in ast.walk(ast.parse(code))
+        if isinstance(n, ast.Name) and isinstance(n.ctx, context)
+    }
+
+
+def test_every_source_has_a_notebook():
+    assert {p.with_suffix(".ipynb") for p in folder("lessons").rglob("*.md")} == set(lesson_files())
+
+
+@each_lesson
+def test_the_notebook_is_its_source_executed(path):
+    notebook, source = jupytext.read(path), jupytext.read(path.with_suffix(".md"))
+    cells = [
+        [(c.cell_type, c.source, c.metadata.get("tags")) for c in each.cells]
+        for each in (notebook, source)
+    ]
+    assert cells[0] == cells[1]
+    code = code_cells(notebook)
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    for cell in code:
+        if re.search(r"^(print|plt\.show|check)\(", cell.source, re.MULTILINE):
+            assert cell.outputs, cell.source
+        assert not any(output.get("name") == "stderr" for output in cell.outputs), cell.source
+        assert tagged(cell, "slider") == tagged(cell, "nbval-ignore-output")
+    assert path.stat().st_size < 1_000_000
+
+
+@each_lesson
+def test_each_figure_is_followed_by_its_description(path):
+    cells = jupytext.read(path).cells
+    drawing = [
+        i
+        for i, c in enumerate(cells)
+        if any("image/png" in o.get("data", {}) for o in c.get("outputs", []))
+    ]
+    assert drawing
+    for number, i in enumerate(drawing, start=1):
+        assert cells[i + 1].source.startswith(f"*Figure {number}.* ")
+
+
+@each_lesson
+def test_every_exercise_is_asked_and_its_solution_accepted(path):
+    cells = [cell for cell in jupytext.read(path).cells if tagged(cell, "exercise")]
+    assert 3 <= len(cells) <= 5
+    for cell, (number, exercise) in zip(cells, exercises_of(path).items(), strict=True):
+        assert cell.source.endswith(f'check("{number}", {exercise.variable})')
+        assert cell.outputs[-1].text.startswith(f"Exercise {number}: Correct.")
+
+
+@each_lesson
+def test_blank_exercises_run_and_say_so(path, capsys):
+    student = student_copy(jupytext.read(path))
+    assert not any(
+        "SOLUTION" in c.source or "**Solution" in c.source or c.get("outputs")
+        for c in student.cells
+    )
+    code, namespace = code_cells(student), {}
+    for cell in [code[0], *(cell for cell in code if tagged(cell, "exercise"))]:
+        exec(cell.source, namespace)
+    assert capsys.readouterr().out.count(NOT_ATTEMPTED.message) == len(exercises_of(path))
+
+
+@each_lesson
+def test_no_other_cell_touches_an_answer(path):
+    answers = [exercise.variable for exercise in exercises_of(path).values()]
+    assert len(set(answers)) == len(answers)
+    for cell in code_cells(jupytext.read(path)):
+        used = names(cell.source, ast.Load | ast.Store) & set(answers)
+        assert len(used) == tagged(cell, "exercise"), cell.source
+
+
+@pytest.mark.parametrize("lesson", exercises.lessons())
+def test_known_mistakes_are_rejected_with_their_own_hints(lesson):
+    for exercise in exercises.of_lesson(lesson).values():
+        assert exercise.known_mistakes()
+        for hint, answer in exercise.known_mistakes().items():
+            verdict = exercise.mark(answer)
+            assert not verdict
+            assert hint in verdict.message
+        for nonsense in (None, "text", [], {}, object()):
+            assert not exercise.mark(nonsense)
