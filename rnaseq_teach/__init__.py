@@ -26,7 +26,7 @@ _HOMES = {
 }
 _MODULES = (
     "analysis", "course", "datasets", "deseq", "design", "distributions", "io", "normalization",
-    "pathways", "plots", "pvalues", "report", "verify",
+    "pathways", "plots", "pvalues", "report", "simulate", "verify",
 )  # fmt: skip
 __all__ = list(_HOMES)
 

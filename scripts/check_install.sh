@@ -9,7 +9,7 @@ uv build --quiet --out-dir "$scratch/dist" "$project"
 cd "$scratch"
 uv venv --quiet env
 for source in dist/*.whl "git+file://$project"; do
-  uv pip install --quiet --python env --reinstall-package rnaseq-teach "$source"
+  uv pip install --quiet --compile-bytecode --python env --reinstall-package rnaseq-teach "$source"
   env/bin/rnaseq-teach analyze --example airway --out results
   env/bin/rnaseq-teach lessons copies --no-launch
   test -s results/report.html

@@ -1,0 +1,115 @@
+"""Experiments drawn from the DESeq2 model, so that the truth is known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rnaseq_teach.arrays import FloatArray, Seed
+from rnaseq_teach.design import make_design
+from rnaseq_teach.distributions import NegativeBinomial
+from rnaseq_teach.errors import InputError
+from rnaseq_teach.normalization import unit_geometric_mean
+from rnaseq_teach.validation import as_non_negative, as_positive, as_probability, check_whole
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Experiment:
+    """Simulated counts, and the true values behind them."""
+
+    counts: pd.DataFrame
+    samples: pd.DataFrame
+    size_factors: "pd.Series[float]"
+    dispersions: "pd.Series[float]"
+    coefficients: pd.DataFrame
+    """On the log2 scale, named as a fit of the same design names them."""
+
+
+def two_groups(n_per_group: int) -> pd.DataFrame:
+    """Make a sample sheet whose ``condition`` is ``"control"`` or ``"treated"``."""
+    check_whole(n_per_group, "The number of samples in a group")
+    conditions = np.repeat(["control", "treated"], n_per_group)
+    names = [f"{condition}{i % n_per_group + 1}" for i, condition in enumerate(conditions)]
+    return pd.DataFrame({"condition": conditions}, names)
+
+
+def experiment(
+    samples: pd.DataFrame | int = 3,
+    design: str = "~ condition",
+    *,
+    n_genes: int = 2000,
+    changed: float = 0.1,
+    effect_sd: float = 1.0,
+    levels: ArrayLike | None = None,
+    trend: Callable[[FloatArray], ArrayLike] = lambda level: 0.04 + 2 / level,
+    prior_variance: float = 0.5,
+    depth_sd: float = 0.2,
+    rng: Seed = None,
+) -> Experiment:
+    """Draw each gene's parameters, and then its negative binomial counts.
+
+    Parameters
+    ----------
+    samples
+        A sample sheet, or the number of samples in each of :func:`two_groups`.
+    design
+        A formula with an intercept.
+    n_genes
+        The number of genes.
+    changed
+        The chance that a gene has an effect for a given coefficient; otherwise that is 0.
+    effect_sd
+        The standard deviation of the normal log2 effects.
+    levels
+        Each gene's level at the intercept, or one for all. By default log-normal around 100.
+    trend
+        The typical dispersion at each level.
+    prior_variance
+        The variance of the log dispersions around the trend.
+    depth_sd
+        The standard deviation of the log size factors.
+    rng
+        A seed or a generator.
+
+    Examples
+    --------
+    >>> truth = experiment(3, n_genes=500, changed=0, rng=0)
+    >>> truth.counts.shape, bool(truth.coefficients["condition[T.treated]"].any())
+    ((500, 6), False)
+    """
+    check_whole(n_genes, "n_genes")
+    sheet = samples.copy() if isinstance(samples, pd.DataFrame) else two_groups(samples)
+    x = make_design(design, sheet).matrix
+    if x.columns[0] != "Intercept":
+        raise InputError("Simulate from a design with an intercept, which carries the levels.")
+    generator = np.random.default_rng(rng)
+    spreads = as_non_negative([effect_sd, prior_variance, depth_sd], "A spread")
+    effect_sd, prior_variance, depth_sd = spreads.tolist()
+
+    level = as_positive(
+        generator.lognormal(np.log(100), 2, n_genes) if levels is None else levels, "A level"
+    )
+    if level.shape not in ((), (n_genes,)):
+        raise InputError(f"Give one level, or one for each of the n_genes={n_genes} genes.")
+    level = np.broadcast_to(level, n_genes)
+    shape = (n_genes, x.shape[1] - 1)
+    has_effect = generator.random(shape) < as_probability(changed, "changed")
+    beta = np.column_stack(
+        [np.log2(level), np.where(has_effect, generator.normal(0, effect_sd, shape), 0)]
+    )
+    alpha = np.asarray(trend(level)) * generator.lognormal(0, np.sqrt(prior_variance), n_genes)
+    depths = unit_geometric_mean(generator.lognormal(0, depth_sd, len(x)))
+    counts = NegativeBinomial(depths * 2 ** (beta @ x.to_numpy().T), alpha[:, None]).sample(
+        rng=generator
+    )
+
+    genes = pd.Index([f"gene{i + 1}" for i in range(n_genes)], name="gene")
+    return Experiment(
+        counts=pd.DataFrame(counts, genes, sheet.index),
+        samples=sheet,
+        size_factors=pd.Series(depths, sheet.index, name="size_factor"),
+        dispersions=pd.Series(alpha, genes, name="dispersion"),
+        coefficients=pd.DataFrame(beta, genes, x.columns),
+    )

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+import rnaseq_teach as rt
+
+
+def test_a_large_experiment_gives_back_its_truth():
+    truth = rt.simulate.experiment(40, n_genes=1000, levels=300, changed=0.2, rng=0)
+    fit = rt.deseq2(truth.counts, truth.samples, "~ condition")
+    genes, effects = (
+        fit.wald(("condition", "treated", "control")),
+        truth.coefficients["condition[T.treated]"],
+    )
+    assert (effects != 0).mean() == pytest.approx(0.2, abs=0.04)
+    assert ((genes["log2FoldChange"] - effects) / genes["lfcSE"]).std() == pytest.approx(1, abs=0.1)
+    assert np.median(fit.dispersions["final"] / truth.dispersions) == pytest.approx(1, abs=0.05)
+    assert fit.prior_variance == pytest.approx(0.5, abs=0.1)
+    np.testing.assert_allclose(fit.size_factors, truth.size_factors, rtol=0.05)
+
+
+def test_a_seed_fixes_the_experiment():
+    assert rt.simulate.experiment(rng=1).counts.equals(rt.simulate.experiment(rng=1).counts)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"design": "~ 0 + condition"}, {"levels": [1, 2]}, {"changed": 2}, {"effect_sd": -1}],
+)
+def test_bad_settings_are_refused(options):
+    with pytest.raises(rt.InputError):
+        rt.simulate.experiment(**options)
