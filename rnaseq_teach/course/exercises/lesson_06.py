@@ -1,0 +1,122 @@
+"""Lesson 06: design matrices."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from hypothesis import strategies as st
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.course.exercise import Choice, Construction, Formula, Implementation, Number
+from rnaseq_teach.verify.functions import FunctionCheck
+
+_TREATMENTS = ("control", "control", "low", "low", "high", "high")
+
+
+def _with_indicators(labels: Sequence[str], levels: Iterable[str]) -> FloatArray:
+    indicators = [[label == level for label in labels] for level in levels]
+    return np.array([[True] * len(labels), *indicators], dtype=float).T
+
+
+def _factor_matrix(labels: Sequence[str], reference: str) -> FloatArray:
+    return _with_indicators(labels, sorted(set(labels) - {reference}))
+
+
+def _is_confounded(batches: Sequence[str]) -> bool:
+    x = np.hstack(
+        [_factor_matrix(batches, batches[0]), _factor_matrix(_TREATMENTS, "control")[:, 1:]]
+    )
+    return bool(np.linalg.matrix_rank(x) < x.shape[1])
+
+
+EXERCISES = [
+    Choice(
+        variable="in_the_diseased",
+        right="c",
+        wrong={
+            "a": "The drug's own coefficient is its effect in the healthy only.",
+            "b": "The interaction is not the effect in the diseased. It is the difference between "
+            "that and the effect in the healthy.",
+        },
+        explanation="The effect in the diseased is the drug's coefficient plus the interaction: "
+        "2 - 2 = 0. Only the healthy respond.",
+    ),
+    Number(
+        variable="four_coefficients",
+        right=[5, -1, 2, 3],
+        mistakes={
+            "log2(q4/q3) is the whole effect in the diseased. Subtract that in the healthy.": [
+                5,
+                -1,
+                2,
+                5,
+            ],
+            "Disease comes before drug in the list, and q3 is the diseased group.": [5, 2, -1, 3],
+            "Those are a level and three ratios. Take their log2.": [32, 0.5, 4, 8],
+        },
+        hint="Start from log2 q1, and follow the three steps of the derivation.",
+        explanation="The drug multiplies the gene by 4 in the healthy and by 32 in the diseased, "
+        "and log2(32/4) = 3.",
+    ),
+    Formula(
+        variable="her_interaction",
+        symbols=dict.fromkeys(("q1", "q2", "q3", "q4"), (10, 500)),
+        right="log(q2*q3 / (q1*q4), 2)",
+        mistakes={
+            "That is ours. Which group's response does she subtract?": "log(q1*q4 / (q2*q3), 2)",
+            "That is her coefficient for the drug.": "log(q4/q3, 2)",
+            "Coefficients are in log2, and sp.log(x) is the natural log.": "log(q2*q3 / (q1*q4))",
+        },
+        hint="Rewrite the table of four equations with an indicator for healthy, and subtract.",
+        explanation="The sign of an interaction depends on the reference levels, so report them.",
+    ),
+    Implementation(
+        variable="factor_matrix",
+        check=FunctionCheck(
+            reference=_factor_matrix,
+            inputs=st.lists(st.sampled_from("abcd"), min_size=2, max_size=6)
+            .filter(lambda labels: len(set(labels)) > 1)
+            .flatmap(
+                lambda labels: st.fixed_dictionaries(
+                    {"labels": st.just(labels), "reference": st.sampled_from(sorted(set(labels)))}
+                )
+            ),
+            mistakes={
+                "the reference level gets no column of its own.": lambda labels, _: (
+                    _with_indicators(labels, sorted(set(labels)))
+                ),
+                "the reference need not be first in the alphabet.": lambda labels, _: (
+                    _factor_matrix(labels, min(labels))
+                ),
+                "the first column is the intercept, all ones.": lambda labels, reference: (
+                    _factor_matrix(labels, reference)[:, 1:]
+                ),
+                "samples go in rows, and coefficients in columns.": lambda labels, reference: (
+                    _factor_matrix(labels, reference).T
+                ),
+            },
+        ),
+        explanation="A factor with n levels gives n columns, counting the intercept, whichever "
+        "level is the reference.",
+    ),
+    Construction(
+        variable="bad_batches",
+        requirements={
+            "Give a list of six strings.": lambda b: (
+                len(b) == 6 and all(isinstance(name, str) for name in b)
+            ),
+            "Use at least two batches, each with at least two samples.": lambda b: (
+                len(set(b)) >= 2 and min(Counter(b).values()) >= 2
+            ),
+            "At least one batch should hold more than one treatment.": lambda b: (
+                len(set(zip(b, _TREATMENTS, strict=True))) > len(set(b))
+            ),
+            "That has full rank. Can a batch's indicator be a sum of treatments' indicators?": (
+                lambda b: _is_confounded(list(b))
+            ),
+        },
+        near_misses=(list("AAAAAA"), list("AABBCC"), list("AAABBB")),
+        explanation="One treatment has a batch to itself, so it cannot be compared with the "
+        "others. Those two share their batches, and can still be compared with each other.",
+    ),
+]
