@@ -1,0 +1,117 @@
+"""Lesson 07: fitting a fold change."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from hypothesis import strategies as st
+from scipy.optimize import brentq
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.course.exercise import Choice, Construction, Formula, Implementation, Number
+from rnaseq_teach.verify.functions import FunctionCheck
+
+_UNTREATED_FACTORS = np.array([0.1, 2.0])
+
+
+def _group_level(k: FloatArray, s: FloatArray, alpha: float) -> float:
+    """Solve the score equation by bracketing, which shares no step with the student's method."""
+
+    def score(q: float) -> float:
+        return float(np.sum((k - s * q) / (1 + alpha * s * q)))
+
+    return float(brentq(score, 0, 2 * float(np.max(k / s))))
+
+
+def _one_round(k: FloatArray, s: FloatArray, alpha: float) -> float:
+    return float(np.average(k / s, weights=s / (1 + alpha * s * np.mean(k / s))))
+
+
+def _glm_says_up(counts: Sequence[int]) -> bool:
+    k = np.asarray(counts, dtype=float)
+    return bool(k[2:].mean() > _group_level(k[:2], _UNTREATED_FACTORS, 0.01) + 1e-6)
+
+
+EXERCISES = [
+    Choice(
+        variable="where_level",
+        right="c",
+        wrong={
+            "a": "The plain mean needs equal weights. Are the two means mu = s q equal?",
+            "b": "The normalized counts are 20 and 10. Which sample has the greater weight?",
+            "d": "Pooling the reads is right when alpha mu is near 0. Is it, in the deep sample?",
+        },
+        explanation="The deep sample has more weight, but not 20 times as much, because no weight "
+        "can pass 1/alpha. The level lies between the pooled estimate and the plain mean.",
+    ),
+    Formula(
+        variable="standard_error",
+        symbols={"n": (2, 10), "mu1": (1, 20), "mu2": (1, 20), "alpha": (0.05, 0.5)},
+        right="sqrt((1/mu1 + 1/mu2 + 2*alpha) / n) / log(2)",
+        mistakes={
+            "That is on the natural log scale.": "sqrt((1/mu1 + 1/mu2 + 2*alpha) / n)",
+            "That is the variance. Take its square root.": "(1/mu1 + 1/mu2 + 2*alpha) / n / log(2)**2",
+            "Each of the two groups contributes an alpha.": "sqrt((1/mu1 + 1/mu2 + alpha) / n) / log(2)",
+            "Divide by ln 2 outside the square root.": "sqrt((1/mu1 + 1/mu2 + 2*alpha) / n / log(2))",
+        },
+        hint="The information is diagonal, and each entry is the sum of one group's weights.",
+        explanation="However deep the sequencing, the standard error stays above "
+        "sqrt(2 alpha / n) / ln 2. Only more replicates lower that limit.",
+    ),
+    Number(
+        variable="dusp1_row",
+        right=[3409.029, 2.94781, 0.1214377, 24.27426],
+        mistakes={
+            "Divide the estimate and its standard error by ln 2.": [3409, 2.0433, 0.08417, 24.274],
+            "The standard error must be divided by ln 2 too.": [3409, 2.9478, 0.08417, 35.02],
+            "That is untreated against treated.": [3409, -2.9478, 0.12144, -24.274],
+        },
+        hint="Give [baseMean, log2FoldChange, lfcSE, stat]. Use all five columns of X, and this "
+        "gene's own counts and final dispersion.",
+        rtol=0.001,
+        explanation="DESeq2 1.38.3 gives 3409.029, 2.94781, 0.1214377 and 24.27426, and from the "
+        "last a p-value of 3.7e-130.",
+    ),
+    Implementation(
+        variable="group_level",
+        check=FunctionCheck(
+            reference=_group_level,
+            inputs=st.integers(2, 4).flatmap(
+                lambda m: st.fixed_dictionaries(
+                    {
+                        "k": st.lists(st.integers(1, 60), min_size=m, max_size=m).map(np.array),
+                        "s": st.lists(st.sampled_from([1.0, 2.0, 0.5]), min_size=m, max_size=m).map(
+                            np.array
+                        ),
+                        "alpha": st.sampled_from([0.1, 0.5, 0.01]),
+                    }
+                )
+            ),
+            mistakes={
+                "that is the plain mean, which ignores the weights.": lambda k, s, a: np.mean(
+                    k / s
+                ),
+                "pooling the reads is right only when alpha is 0.": lambda k, s, a: (
+                    k.sum() / s.sum()
+                ),
+                "one round is not enough. Recompute the weights from each new q.": _one_round,
+            },
+            rtol=1e-5,
+        ),
+        explanation="When q stops changing, it solves the score equation, so IRLS would end there too.",
+    ),
+    Construction(
+        variable="opposite",
+        requirements={
+            "Give a list of four whole numbers, each from 1 to 1,000.": lambda k: (
+                len(k) == 4 and all(1 <= x <= 1000 and x == int(x) for x in k)
+            ),
+            "The treated samples should have the lower mean normalized count.": lambda k: (
+                np.mean(k[2:]) < np.mean(k[:2] / _UNTREATED_FACTORS)
+            ),
+            "The GLM does not say up. Which untreated sample does it trust less?": _glm_says_up,
+        },
+        near_misses=([0, 40, 40, 40], [2, 40, 40, 40], [10, 200, 40, 40]),
+        explanation="A few reads in the shallow sample pull the plain mean up, while the GLM "
+        "gives them little weight. Even the sign can differ from that of the ratio of means.",
+    ),
+]
