@@ -1,0 +1,111 @@
+"""Lesson 10: shrunk fold changes and the variance-stabilising transform."""
+
+from hypothesis import strategies as st
+from scipy.special import ndtr
+
+from rnaseq_teach.course.exercise import Choice, Construction, Formula, Implementation, Number
+from rnaseq_teach.verify.functions import FunctionCheck
+
+
+def _kept(error: float, tau_squared: float) -> float:
+    return tau_squared / (tau_squared + error**2)
+
+
+def _tail(threshold: float, mean: float, sd: float) -> float:
+    return float(ndtr((mean - threshold) / sd))
+
+
+def _chance_above(estimate: float, error: float, tau_squared: float, threshold: float) -> float:
+    kept = _kept(error, tau_squared)
+    return _tail(threshold, kept * estimate, kept**0.5 * error)
+
+
+def _error_ratio(truth: float, error: float) -> float:
+    """Return the shrunk estimate's mean squared error over the raw one's, at prior variance 1."""
+    kept = _kept(error, 1)
+    return kept**2 + ((1 - kept) * truth / error) ** 2
+
+
+EXERCISES = [
+    Choice(
+        variable="prediction",
+        right="b",
+        wrong={
+            "a": "F depends on the standard error. Is the count all that goes into that?",
+            "c": "Which gene's replicates agree better, and so give the smaller standard error?",
+        },
+        explanation="A log count has variance about 1/mu + alpha: 0.01 for the first gene and 1 "
+        "for the second. Shrinkage follows the standard error, which no cut-off on counts can do.",
+    ),
+    Number(
+        variable="by_hand",
+        right=[0.25, 1 / 3, 1],
+        mistakes={
+            "A fold change is a difference of two levels: tau^2 = 2 sigma_beta^2.": [
+                0.25,
+                0.2,
+                0.6,
+            ],
+            "Q / 1.96 is a standard deviation. Square it.": [0.5, 0.5, 1.5],
+            "That is the fraction lost. F has tau^2 on top.": [0.25, 2 / 3, 2],
+        },
+        hint="Find sigma_beta^2 from Q, then tau^2, then F. Give three digits, or fractions.",
+        rtol=0.02,
+        explanation="Here tau^2 is 0.5, and an eightfold change is reported as twofold.",
+    ),
+    Formula(
+        variable="stabiliser",
+        symbols={"q": (1, 100), "a1": (0.5, 5)},
+        right="2*sqrt(q / (1 + a1))",
+        mistakes={
+            "The variance has a Poisson term too: q + alpha q^2.": "2*sqrt(q / a1)",
+            "That gives a variance of 1/4. What is the integral of q^(-1/2)?": "sqrt(q / (1 + a1))",
+            "That is the slope. Now integrate it.": "1 / sqrt((1 + a1)*q)",
+        },
+        hint="Put alpha = a1/q into v = q + alpha q^2, and integrate 1/sqrt(v) from 0 to q.",
+        explanation="With a1 = 0 this is 2 sqrt(q), the classic transform for Poisson counts.",
+    ),
+    Implementation(
+        variable="chance_above",
+        check=FunctionCheck(
+            reference=_chance_above,
+            inputs=st.fixed_dictionaries(
+                {
+                    "estimate": st.integers(-4, 4).map(float),
+                    "error": st.sampled_from([2.0, 1.0, 0.5]),
+                    "tau_squared": st.sampled_from([1.0, 4.0, 0.25]),
+                    "threshold": st.sampled_from([1.0, 0.0, -1.0]),
+                }
+            ),
+            mistakes={
+                "the posterior is narrower than the likelihood: V = F sigma^2.": (
+                    lambda b, e, v, t: _tail(t, _kept(e, v) * b, e)
+                ),
+                "SciPy wants the standard deviation, the square root of V.": (
+                    lambda b, e, v, t: _tail(t, _kept(e, v) * b, _kept(e, v) * e**2)
+                ),
+                "F sigma is the spread of the shrunk estimate. The posterior's is sqrt(F) sigma.": (
+                    lambda b, e, v, t: _tail(t, _kept(e, v) * b, _kept(e, v) * e)
+                ),
+                "you left out the prior.": lambda b, e, v, t: _tail(t, b, e),
+            },
+        ),
+        explanation="Unlike a p-value, this is a probability about the gene's true change. It is "
+        "only as good as the prior.",
+    ),
+    Construction(
+        variable="harmed",
+        requirements={
+            "Give a list of a fold change from -5 to 5 and a positive standard error.": lambda g: (
+                len(g) == 2 and abs(g[0]) <= 5 and g[1] > 0
+            ),
+            "The error is not doubled. Compare F^2 sigma^2 + (1 - F)^2 beta^2 with sigma^2.": (
+                lambda g: _error_ratio(*g) >= 2 - 1e-9
+            ),
+        },
+        near_misses=([10, 1], [5, 0.1]),
+        explanation="Shrinkage loses when beta^2 > 2 tau^2 + sigma^2. The victims have large true "
+        "changes and middling errors: a precise estimate is hardly shrunk, and a very vague one "
+        "was worse than a guess of zero.",
+    ),
+]
