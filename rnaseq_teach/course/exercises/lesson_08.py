@@ -1,0 +1,124 @@
+"""Lesson 08: estimating dispersions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from hypothesis import strategies as st
+from scipy.special import ndtri, polygamma
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.course.exercise import Choice, Construction, Formula, Implementation, Number
+from rnaseq_teach.verify.functions import FunctionCheck
+
+
+def _spread(residuals: FloatArray) -> float:
+    return float(np.median(np.abs(residuals - np.median(residuals))) / ndtri(0.75))
+
+
+def _noise(df: int) -> float:
+    return float(polygamma(1, df / 2))
+
+
+def _prior_variance(residuals: FloatArray, m: int, p: int) -> float:
+    return max(_spread(residuals) ** 2 - _noise(m - p), 0.25)
+
+
+def _moment_estimate(counts: Sequence[int], n_groups: int) -> float:
+    groups = np.asarray(counts, dtype=float).reshape(n_groups, -1)
+    fitted = groups.mean(axis=1, keepdims=True)
+    return float((((groups - fitted) ** 2 - fitted) / fitted**2).sum() / (groups.size - n_groups))
+
+
+EXERCISES = [
+    Choice(
+        variable="effect_of_c",
+        right="b",
+        wrong={
+            "a": "Dispersions are fitted before any contrast is named. How many does a gene have?",
+            "c": "C has a fitted mean of its own. What is left over once that is taken away?",
+        },
+        explanation="C supplies two of the six degrees of freedom for each gene's one dispersion. "
+        "If a group is far more variable than the rest, consider fitting the others without it.",
+    ),
+    Number(
+        variable="prior_and_map",
+        right=[0.805, 0.0213],
+        mistakes={
+            "Average the logs of the dispersions, then exponentiate.": [0.805, 0.0396],
+            "Weight by the precisions, not by the variances.": [0.805, 0.0469],
+            "The trigamma function takes d/2, not d.": [1.019, 0.01416],
+            "That is the log of the dispersion. Exponentiate it.": [0.805, -3.847],
+        },
+        hint="Find d = m - p, then v, then the prior variance; then average on the log scale.",
+        explanation="With v = 0.395 the gene has two thirds of the weight, and its dispersion "
+        "still doubles.",
+    ),
+    Formula(
+        variable="adjustment",
+        symbols={"n": (2, 6), "mu1": (1, 20), "mu2": (1, 20), "alpha": (0.1, 0.9)},
+        right="-log(n**2 * mu1 * mu2 / ((1 + alpha*mu1) * (1 + alpha*mu2))) / 2",
+        mistakes={
+            "Check the sign: the term should rise with alpha.": (
+                "log(n**2 * mu1 * mu2 / ((1 + alpha*mu1) * (1 + alpha*mu2))) / 2"
+            ),
+            "Every entry of the 2 x 2 matrix has a factor n. What does the determinant get?": (
+                "-log(n * mu1 * mu2 / ((1 + alpha*mu1) * (1 + alpha*mu2))) / 2"
+            ),
+            "Those are the Poisson's weights. Use mu / (1 + alpha mu).": (
+                "-log(n**2 * mu1 * mu2) / 2"
+            ),
+        },
+        hint="Entry (a, b) of the matrix is the sum over samples of w_j x_ja x_jb.",
+        explanation="For large means each weight is about 1/alpha, so the term is ln(alpha) plus "
+        "a constant: the normal case's (p/2) ln(variance), with p = 2.",
+    ),
+    Implementation(
+        variable="prior_variance_of",
+        check=FunctionCheck(
+            reference=_prior_variance,
+            inputs=st.fixed_dictionaries(
+                {
+                    "residuals": st.lists(st.integers(-4, 4), min_size=3, max_size=7).map(
+                        lambda values: np.array(values, dtype=float)
+                    ),
+                    "m": st.integers(7, 12),
+                    "p": st.integers(1, 3),
+                }
+            ),
+            mistakes={
+                "the prior variance is never below 0.25.": lambda r, m, p: (
+                    _spread(r) ** 2 - _noise(m - p)
+                ),
+                "subtract the sampling variance.": lambda r, m, p: max(_spread(r) ** 2, 0.25),
+                "the degrees of freedom are m - p.": lambda r, m, p: max(
+                    _spread(r) ** 2 - _noise(m), 0.25
+                ),
+                "square the spread to make it a variance.": lambda r, m, p: max(
+                    _spread(r) - _noise(m - p), 0.25
+                ),
+            },
+        ),
+        explanation="What is left after the noise is taken away is how much genes truly differ.",
+    ),
+    Construction(
+        variable="two_faced",
+        requirements={
+            "Give a list of six whole numbers, each at least 100.": lambda k: (
+                len(k) == 6 and all(x >= 100 and x == int(x) for x in k)
+            ),
+            "Under ~ condition the estimate is positive. Make each group tighter.": lambda k: (
+                _moment_estimate(k, 2) <= 1e-12
+            ),
+            "Under ~ 1 the estimate is not above 0.5. Move the groups apart.": lambda k: (
+                _moment_estimate(k, 1) > 0.5
+            ),
+        },
+        near_misses=(
+            [1, 1, 1, 9, 9, 9],
+            [100, 150, 200, 900, 1000, 1100],
+            [100, 100, 100, 200, 200, 200],
+        ),
+        explanation="Dispersion is whatever variation the design leaves unexplained. It belongs "
+        "to the gene and the design together.",
+    ),
+]
