@@ -4,30 +4,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rnaseq_teach.abundance import cpm as cpm
+    from rnaseq_teach.abundance import effective_length as effective_length
+    from rnaseq_teach.abundance import fpkm as fpkm
+    from rnaseq_teach.abundance import rpkm as rpkm
+    from rnaseq_teach.abundance import tpm as tpm
+    from rnaseq_teach.count_models import overdispersion_test as overdispersion_test
     from rnaseq_teach.deseq import deseq2 as deseq2
     from rnaseq_teach.distributions import NegativeBinomial as NegativeBinomial
     from rnaseq_teach.errors import InputError as InputError
     from rnaseq_teach.normalization import size_factors as size_factors
+    from rnaseq_teach.pathways import class_scoring as class_scoring
+    from rnaseq_teach.pathways import gsea as gsea
     from rnaseq_teach.pathways import gsea_preranked as gsea_preranked
     from rnaseq_teach.pathways import ora as ora
     from rnaseq_teach.pathways import spia as spia
+    from rnaseq_teach.tmm import tmm_factors as tmm_factors
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that the command line starts at once.
-_HOMES = {
-    "InputError": "errors",
-    "NegativeBinomial": "distributions",
-    "deseq2": "deseq",
-    "gsea_preranked": "pathways",
-    "ora": "pathways",
-    "size_factors": "normalization",
-    "spia": "pathways",
+_EXPORTS = {
+    "abundance": ("cpm", "effective_length", "fpkm", "rpkm", "tpm"),
+    "count_models": ("overdispersion_test",),
+    "deseq": ("deseq2",),
+    "distributions": ("NegativeBinomial",),
+    "errors": ("InputError",),
+    "normalization": ("size_factors",),
+    "pathways": ("class_scoring", "gsea", "gsea_preranked", "ora", "spia"),
+    "tmm": ("tmm_factors",),
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 _MODULES = (
-    "analysis", "course", "datasets", "deseq", "design", "distributions", "io", "normalization",
-    "pathways", "plots", "pvalues", "report", "simulate", "verify",
-)  # fmt: skip
+    *_EXPORTS,
+    *("analysis", "course", "datasets", "design", "io", "plots", "pvalues", "report"),
+    *("simulate", "verify"),
+)
 __all__ = list(_HOMES)
 
 

@@ -49,3 +49,8 @@ def in_threads(
         for done, result in enumerate(pool.map(work, jobs), start=1):
             progress(stage, done / len(jobs))
             yield result
+
+
+def unit_geometric_mean(factors: FloatArray) -> FloatArray:
+    """Rescale factors so that they multiply to 1 along the last axis."""
+    return np.asarray(factors / np.exp(np.log(factors).mean(axis=-1, keepdims=True)))

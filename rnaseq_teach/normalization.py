@@ -1,12 +1,14 @@
 """Size factors: how much of a difference between samples is only sequencing depth. Lesson 03."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.arrays import FloatArray, unit_geometric_mean
 from rnaseq_teach.errors import InputError, quote
+from rnaseq_teach.tmm import tmm_factors
 from rnaseq_teach.validation import as_counts, as_text, check_choice
 
 
@@ -38,12 +40,31 @@ def positive_counts(counts: FloatArray) -> FloatArray:
     return unit_geometric_mean(np.exp(np.nanmedian(log_ratios, axis=0)))
 
 
-def unit_geometric_mean(factors: FloatArray) -> FloatArray:
-    """Rescale factors so that they multiply to 1 along the last axis."""
-    return np.asarray(factors / np.exp(np.log(factors).mean(axis=-1, keepdims=True)))
+def total_count(counts: FloatArray) -> FloatArray:
+    r"""Return :math:`s_j = N_j / \bar N`, which a few abundant genes can distort."""
+    totals = counts.sum(axis=0)
+    return np.asarray(totals / totals.mean())
 
 
-METHODS = {"median_of_ratios": median_of_ratios, "poscounts": positive_counts}
+def quantile_count(counts: FloatArray, quantile: float) -> FloatArray:
+    """Return a quantile of each sample's non-zero counts, relative to its mean over samples."""
+    quantiles = np.nanquantile(np.where(counts > 0, counts, np.nan), quantile, axis=0)
+    return np.asarray(quantiles / quantiles.mean())
+
+
+def tmm_corrected_total(counts: FloatArray) -> FloatArray:
+    r"""Return :math:`s_j \propto N_j f_j`, where f is the TMM factor."""
+    return unit_geometric_mean(counts.sum(axis=0) * tmm_factors(pd.DataFrame(counts)).to_numpy())
+
+
+METHODS: dict[str, Callable[[FloatArray], FloatArray]] = {
+    "median_of_ratios": median_of_ratios,
+    "poscounts": positive_counts,
+    "total": total_count,
+    "upper_quartile": partial(quantile_count, quantile=0.75),
+    "median": partial(quantile_count, quantile=0.5),
+    "tmm": tmm_corrected_total,
+}
 
 
 def size_factors(
@@ -59,7 +80,9 @@ def size_factors(
     counts
         Genes in rows, samples in columns.
     method
-        ``"median_of_ratios"`` (DESeq2's default) or ``"poscounts"`` (for sparse tables).
+        ``"median_of_ratios"`` (DESeq2's default), ``"poscounts"`` (the same for sparse tables),
+        ``"tmm"`` (edgeR's), ``"total"``, ``"upper_quartile"`` or ``"median"``.
+        Only the ratios between samples matter.
     control_genes
         Use only these genes, such as spike-ins, when most others may have changed.
 

@@ -6,18 +6,125 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import rnaseq_teach as rt
+from rnaseq_teach.normalization import METHODS
+from tests.reference_cases import reference
 
+FROM_R = reference("normalization/factors")
+FIVE_GENES = pd.DataFrame(
+    {1: [100, 200, 300, 400, 500], 2: [90, 180, 270, 360, 450], 3: [125, 250, 0, 500, 625]},
+    list("ABCDE"),
+)
 tables = arrays(
     int, st.tuples(st.integers(1, 12), st.integers(2, 5)), elements=st.integers(1, 1000)
 ).map(pd.DataFrame)
 
 
-@given(tables, st.integers(2, 50))
-def test_ratios_of_size_factors_scale_with_depth(counts, depth):
-    before = rt.size_factors(counts)
-    after = rt.size_factors(counts.mul([depth] + [1] * (counts.shape[1] - 1)))
+@pytest.mark.parametrize("name", FROM_R["table"].unique())
+def test_agreement_with_edger_and_deseq2(name):
+    counts = (
+        getattr(rt.datasets, name)()[0]
+        if hasattr(rt.datasets, name)
+        else reference(f"normalization/{name}")
+    )
+    theirs = FROM_R[FROM_R["table"] == name]
+    np.testing.assert_allclose(rt.tmm_factors(counts), theirs["tmm"], rtol=1e-8)
+    options = {
+        "median_of_ratios": {},
+        "poscounts": {"method": "poscounts"},
+        "control_genes": {"control_genes": counts.index[::2]},
+    }
+    for column, arguments in options.items():
+        if theirs[column].isna().all():
+            with pytest.raises(rt.InputError, match="poscounts"):
+                rt.size_factors(counts, **arguments)
+        else:
+            np.testing.assert_allclose(
+                rt.size_factors(counts, **arguments), theirs[column], rtol=1e-8
+            )
+
+
+def test_the_five_gene_knock_out():
+    np.testing.assert_allclose(
+        rt.size_factors(FIVE_GENES, "total"), [1.034, 0.931, 1.034], atol=5e-4
+    )
+    np.testing.assert_allclose(
+        rt.size_factors(FIVE_GENES), [0.96149971, 0.86534974, 1.20187464], atol=5e-9
+    )
+    np.testing.assert_allclose(
+        rt.tmm_factors(FIVE_GENES), [0.92831777, 0.92831777, 1.16039721], atol=5e-9
+    )
+    np.testing.assert_allclose(rt.size_factors(FIVE_GENES, "tmm"), rt.size_factors(FIVE_GENES))
+    for method, quantiles in (("median", [300, 270, 375]), ("upper_quartile", [400, 360, 531.25])):
+        np.testing.assert_allclose(
+            rt.size_factors(FIVE_GENES, method), quantiles / np.mean(quantiles)
+        )
+
+
+@given(tables, st.integers(2, 50), st.sampled_from(sorted(set(METHODS) - {"tmm"})))
+def test_ratios_of_size_factors_scale_with_depth(counts, depth, method):
+    before = rt.size_factors(counts, method)
+    after = rt.size_factors(counts.mul([depth] + [1] * (counts.shape[1] - 1)), method)
     np.testing.assert_allclose(after[0] / after[1:], depth * before[0] / before[1:])
+
+
+@given(tables, st.sampled_from(list(METHODS)))
+def test_the_order_of_genes_is_irrelevant(counts, method):
+    np.testing.assert_allclose(
+        rt.size_factors(counts[::-1], method), rt.size_factors(counts, method)
+    )
+
+
+@given(st.integers(0, 1000), st.sampled_from(sorted(set(METHODS) - {"total"})))
+def test_a_few_huge_genes_move_total_counts_and_barely_the_robust_factors(seed, method):
+    counts = rt.simulate.experiment(2, n_genes=3000, changed=0, rng=seed).counts
+    inflated = counts.copy()
+    inflated.iloc[:3, 0] = counts.iloc[:, 0].sum()
+
+    def shift(method):
+        change = rt.size_factors(inflated, method) / rt.size_factors(counts, method)
+        return change.iloc[0] / change.iloc[1]
+
+    assert shift("total") > 3
+    assert shift(method) == pytest.approx(1, abs=0.03)
 
 
 def test_an_even_number_of_genes_takes_the_median_of_logs():
     assert rt.size_factors(pd.DataFrame([[1, 1], [1, 16]])).tolist() == pytest.approx([0.5, 2])
+
+
+def test_tmm_shows_its_working():
+    comparison = rt.tmm.compare(FIVE_GENES, 3, reference=1)
+    assert list(comparison.genes.index) == list("ABDE")
+    weight = 1 / (1375 / (1500 * 125) + 1400 / (1500 * 100))
+    assert comparison.genes.loc["A", ["M", "A", "weight"]].tolist() == pytest.approx(
+        [np.log2(1.25), np.log2(125 * 100 / 1500**2) / 2, weight]
+    )
+    assert comparison.log2_factor == pytest.approx(np.log2(1.25))
+
+
+@pytest.mark.parametrize(
+    "function", [rt.size_factors, rt.tmm_factors, rt.cpm, rt.overdispersion_test]
+)
+@pytest.mark.parametrize(
+    ("counts", "message"),
+    [
+        (FIVE_GENES.mul([1, 0, 1]), "No reads in sample '2'"),
+        (FIVE_GENES - 1, "negative.*gene 'C' in sample '3'"),
+    ],
+)
+def test_bad_counts_are_refused(function, counts, message):
+    with pytest.raises(rt.InputError, match=message):
+        function(counts)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "rle"}, "Choose from"),
+        ({"control_genes": ["Z"]}, "'Z'"),
+        ({"control_genes": ["C"]}, "sample '3'"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(rt.InputError, match=message):
+        rt.size_factors(FIVE_GENES, **options)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rnaseq_teach import normalization
-from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.arrays import FloatArray, unit_geometric_mean
 from rnaseq_teach.errors import InputError
 from rnaseq_teach.validation import align_positive
 
@@ -27,8 +27,6 @@ def choose_factors(
         return np.broadcast_to(depths, counts.shape), method
 
     # Only a gene's changes of length between samples matter, as with tximport and DESeq2.
-    relative = normalization.unit_geometric_mean(
-        align_positive(lengths, counts, "lengths", by="genes")
-    )
+    relative = unit_geometric_mean(align_positive(lengths, counts, "lengths", by="genes"))
     depths = normalization.size_factors(counts.div(relative), method).to_numpy()
-    return normalization.unit_geometric_mean(relative * depths), f"{method} with lengths"
+    return unit_geometric_mean(relative * depths), f"{method} with lengths"

@@ -8,7 +8,7 @@ from rnaseq_teach.plots.enrichment import (
 )
 from rnaseq_teach.plots.genes import dispersions, gene_counts, ma, pvalue_histogram, volcano
 from rnaseq_teach.plots.impact import pathway, two_evidence
-from rnaseq_teach.plots.samples import by_sample, mean_variance, pca
+from rnaseq_teach.plots.samples import by_sample, mean_variance, pca, tmm
 from rnaseq_teach.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, cloud, use_style
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "pca",
     "pvalue_histogram",
     "running_sum",
+    "tmm",
     "two_evidence",
     "use_style",
     "volcano",

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from rnaseq_teach.plots.style import BLUE, COLOURS, GREY, MARKERS, RED, axes, cloud, literal
+from rnaseq_teach.tmm import Comparison
 
 
 def mean_variance(
@@ -36,6 +37,25 @@ def by_sample(values: "pd.Series[float]", label: str, *, ax: Axes | None = None)
             np.arange(1, len(values) + 1), [literal(name, 24) for name in values.index], size=8
         )
     ax.set(xlabel=label, ylabel="sample", ylim=(len(values) + 0.6, 0.4))
+    return ax
+
+
+def tmm(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
+    """Plot M against A, with the kept genes sized by their weights, and their weighted mean."""
+    ax = axes(ax)
+    genes = comparison.genes
+    kept, trimmed = genes[genes["kept"]], genes[~genes["kept"]]
+    cloud(ax, trimmed["A"], trimmed["M"], GREY, f"{len(trimmed):,} trimmed", alpha=0.6)
+    sizes = 1 + 25 * kept["weight"] / kept["weight"].max()
+    label = f"{len(kept):,} kept (area: weight)"
+    ax.scatter(kept["A"], kept["M"], sizes, BLUE, alpha=0.6, linewidths=0, label=label, zorder=2)
+    ax.axhline(0, color="black", linewidth=0.8, linestyle=":")
+    ax.axhline(
+        comparison.log2_factor, color=RED, label=f"weighted mean: {comparison.log2_factor:.2f}"
+    )
+    ax.set_title(f"{literal(comparison.sample, 30)} against {literal(comparison.reference, 30)}")
+    ax.set(xlabel="A: mean log2 share of reads", ylabel="M: log2 ratio of shares")
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 

@@ -1,0 +1,83 @@
+"""Units of abundance: CPM, RPKM or FPKM, and TPM. Derived in lesson 05.
+
+Each takes one sample as a Series or many as a table, and returns the same. Counts may be
+fractional. Lengths are effective lengths in bases: a Series, or a table with one for each count.
+None of these units is input for a test, which needs the counts themselves.
+"""
+
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from rnaseq_teach.validation import align_positive, as_counts, as_positive
+
+Labelled = TypeVar("Labelled", "pd.Series[Any]", pd.DataFrame)
+
+
+def effective_length(lengths: "pd.Series[Any]", read_length: float) -> "pd.Series[float]":
+    r"""Return :math:`\tilde\ell = \ell - m + 1`, the places where a read of length m can start.
+
+    For paired reads, m is the mean fragment length. A transcript shorter than that gets 0: it
+    yields no reads and has no estimable abundance, so leave it out of :func:`tpm`.
+
+    Examples
+    --------
+    >>> effective_length(pd.Series({"long": 1000, "short": 60}), read_length=100).to_dict()
+    {'long': 901.0, 'short': 0.0}
+    """
+    places = as_positive(lengths, "A length") - as_positive(read_length, "The read length") + 1
+    return pd.Series(np.maximum(places, 0), pd.Series(lengths).index, name="effective_length")
+
+
+def cpm(counts: Labelled) -> Labelled:
+    r"""Return counts per million, :math:`10^6 K_t / N`.
+
+    Examples
+    --------
+    >>> cpm(pd.Series({"A": 1, "B": 3})).to_dict()
+    {'A': 250000.0, 'B': 750000.0}
+    """
+    k = _table(counts)
+    return _like(counts, 1e6 * k / k.sum())
+
+
+def fpkm(counts: Labelled, lengths: "pd.Series[Any] | pd.DataFrame") -> Labelled:
+    r"""Return fragments per kilobase and million, :math:`10^9 K_t / (N \tilde\ell_t)`.
+
+    RPKM is the same formula, with single reads for fragments.
+
+    Examples
+    --------
+    >>> fpkm(pd.Series({"A": 1, "B": 3}), pd.Series({"A": 500, "B": 1500})).to_dict()
+    {'A': 500000.0, 'B': 500000.0}
+    """
+    k = _table(counts)
+    return _like(counts, 1e9 * k / k.sum() / align_positive(lengths, k, "lengths", by="genes"))
+
+
+rpkm = fpkm
+
+
+def tpm(counts: Labelled, lengths: "pd.Series[Any] | pd.DataFrame") -> Labelled:
+    r"""Return transcripts per million, :math:`10^6 (K_t/\tilde\ell_t) / \sum_r K_r/\tilde\ell_r`.
+
+    Examples
+    --------
+    >>> tpm(pd.Series({"A": 10, "B": 10}), pd.Series({"B": 3000, "A": 1000})).round().to_dict()
+    {'A': 750000.0, 'B': 250000.0}
+    """
+    k = _table(counts)
+    reads_per_base = k / align_positive(lengths, k, "lengths", by="genes")
+    return _like(counts, 1e6 * reads_per_base / reads_per_base.sum())
+
+
+def _table(counts: Any) -> pd.DataFrame:
+    return as_counts(
+        counts.to_frame() if isinstance(counts, pd.Series) else counts, fractional=True
+    )
+
+
+def _like(counts: Labelled, table: pd.DataFrame) -> Labelled:
+    result: Any = table.iloc[:, 0].rename(counts.name) if isinstance(counts, pd.Series) else table
+    return result  # type: ignore[no-any-return]

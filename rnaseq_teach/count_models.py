@@ -1,0 +1,93 @@
+"""Reads as random draws: three models of a gene's count, and a test between them. Lesson 01."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import betaln, chdtrc, xlog1py, xlogy
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.distributions import NegativeBinomial
+from rnaseq_teach.errors import InputError
+from rnaseq_teach.notes import join_notes
+from rnaseq_teach.pvalues import benjamini_hochberg
+from rnaseq_teach.validation import (
+    align_positive,
+    as_counts,
+    as_non_negative,
+    as_numbers,
+    as_probability,
+)
+
+
+def binomial_pmf(k: ArrayLike, n_reads: ArrayLike, share: ArrayLike) -> FloatArray:
+    r"""Return :math:`\binom Nk \pi^k (1-\pi)^{N-k}`: each of N reads is the gene's with chance π.
+
+    Examples
+    --------
+    >>> binomial_pmf([0, 1, 2, 3], n_reads=2, share=0.5).round(6)
+    array([0.25, 0.5 , 0.25, 0.  ])
+    """
+    k, n, pi = (
+        as_numbers(k, "The count"),
+        as_non_negative(n_reads, "n_reads"),
+        as_probability(share, "A share"),
+    )
+    possible = (k >= 0) & (k <= n) & (k == np.floor(k))
+    k = np.where(possible, k, 0)
+    log_ways = -np.log1p(n) - betaln(k + 1, n - k + 1)
+    return np.where(possible, np.exp(log_ways + xlogy(k, pi) + xlog1py(n - k, -pi)), 0)[()]
+
+
+def poisson_pmf(k: ArrayLike, n_reads: ArrayLike, share: ArrayLike) -> FloatArray:
+    r"""Return :math:`\mu^k e^{-\mu}/k!` with :math:`\mu = N\pi`: the binomial for a small share."""
+    return gamma_poisson_pmf(k, n_reads, share, dispersion=0)
+
+
+def gamma_poisson_pmf(
+    k: ArrayLike, n_reads: ArrayLike, share: ArrayLike, dispersion: ArrayLike
+) -> FloatArray:
+    """Return the chance of k reads when the share is Gamma distributed between individuals."""
+    mean = as_non_negative(n_reads, "n_reads") * as_probability(share, "A share")
+    return NegativeBinomial(mean, dispersion).pmf(k)
+
+
+def overdispersion_test(
+    counts: pd.DataFrame, size_factors: "pd.Series[float] | None" = None
+) -> pd.DataFrame:
+    r"""Test whether each gene varies more between replicates than Poisson counts would.
+
+    Pearson's :math:`\sum_j (K_j - \hat\mu_j)^2/\hat\mu_j` is then larger than a chi-square with one
+    degree of freedom fewer than there are samples. The expected counts :math:`\hat\mu_j` share
+    out the gene's total in proportion to ``size_factors``, by default the samples' totals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``mean`` count, ``stat``, ``ratio`` of ``stat`` to its degrees of freedom (about 1 for
+        Poisson counts), ``pvalue``, ``padj`` and ``note``.
+
+    Examples
+    --------
+    >>> counts = pd.DataFrame({"a": [40, 60], "b": [60, 40]})
+    >>> overdispersion_test(counts)[["stat", "pvalue"]].round(4).iloc[0].to_dict()
+    {'stat': 4.0, 'pvalue': 0.0455}
+    """
+    table = as_counts(counts)
+    k, df = table.to_numpy(), table.shape[1] - 1
+    if df < 1:
+        raise InputError("A test of overdispersion needs at least two replicates.")
+    depths = align_positive(
+        table.sum() if size_factors is None else size_factors, table, "size factors", by="samples"
+    )
+    totals = k.sum(axis=1, keepdims=True)
+    expected = np.where(totals > 0, totals, np.nan) * depths / depths.sum(axis=1, keepdims=True)
+    stat = ((k - expected) ** 2 / expected).sum(axis=1)
+    pvalue = chdtrc(df, stat)
+    notes = {
+        "all zero": np.isnan(stat),
+        "an expected count is below 5: the p-value is rough": expected.min(axis=1) < 5,
+    }
+    columns = {"mean": k.mean(axis=1), "stat": stat, "ratio": stat / df, "pvalue": pvalue}
+    return pd.DataFrame(columns, table.index).assign(
+        padj=benjamini_hochberg(pvalue), note=join_notes(notes)
+    )

@@ -1,0 +1,120 @@
+"""The trimmed mean of M-values (Robinson and Oshlack 2010), as in edgeR. Derived in lesson 04."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from rnaseq_teach.arrays import BoolArray, FloatArray, unit_geometric_mean
+from rnaseq_teach.errors import InputError, quote
+from rnaseq_teach.validation import as_counts, as_text
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One sample against the reference."""
+
+    sample: str
+    reference: str
+    genes: pd.DataFrame
+    """``M``, ``A``, ``weight`` and ``kept``, for the genes with reads in both samples."""
+
+    @property
+    def log2_factor(self) -> float:
+        """The weighted mean of the kept M-values, before the factors are scaled together."""
+        kept = self.genes[self.genes["kept"]]
+        if kept.empty or self.genes["M"].abs().max() < 1e-6:
+            return 0.0
+        return float(np.average(kept["M"], weights=kept["weight"]))
+
+
+def tmm_factors(
+    counts: pd.DataFrame, *, reference: object = None, trim_m: float = 0.3, trim_a: float = 0.05
+) -> "pd.Series[float]":
+    """Return edgeR's normalization factors, scaled to multiply to 1.
+
+    These are not size factors: they compare shares of the reads, so depth has already been
+    divided out. A sample's size factor is proportional to its total count times this factor.
+
+    Parameters
+    ----------
+    counts
+        Genes in rows, samples in columns.
+    reference
+        The sample to compare the others with; by default :func:`choose_reference` picks it.
+    trim_m, trim_a
+        The fractions of genes dropped from each end, by log ratio and by abundance.
+
+    Examples
+    --------
+    >>> counts = pd.DataFrame({"a": [10, 20, 30, 40], "b": [10, 20, 30, 340]})
+    >>> tmm_factors(counts).round(3).to_dict()
+    {'a': 2.0, 'b': 0.5}
+    """
+    table = as_counts(counts, fractional=True)
+    other = _column(table, choose_reference(table) if reference is None else reference)
+    log2_factors = [_compare(table[name], other, trim_m, trim_a).log2_factor for name in table]
+    return pd.Series(unit_geometric_mean(np.exp2(log2_factors)), table.columns, name="tmm_factor")
+
+
+def compare(
+    counts: pd.DataFrame,
+    sample: object,
+    *,
+    reference: object = None,
+    trim_m: float = 0.3,
+    trim_a: float = 0.05,
+) -> Comparison:
+    """Return the M-values, A-values, weights and trimming behind one sample's factor."""
+    table = as_counts(counts, fractional=True)
+    other = _column(table, choose_reference(table) if reference is None else reference)
+    return _compare(_column(table, sample), other, trim_m, trim_a)
+
+
+def choose_reference(counts: pd.DataFrame) -> object:
+    """Name the sample whose upper quartile of shares is nearest the mean of those quartiles.
+
+    In a table so sparse that most quartiles are 0, the largest sum of square roots decides.
+    """
+    k = counts.to_numpy()[counts.to_numpy().sum(axis=1) > 0]
+    quartiles = np.quantile(k, 0.75, axis=0) / k.sum(axis=0)
+    if np.median(quartiles) == 0:
+        return counts.columns[int(np.sqrt(k).sum(axis=0).argmax())]
+    return counts.columns[int(np.abs(quartiles - quartiles.mean()).argmin())]
+
+
+def _compare(
+    sample: "pd.Series[float]", reference: "pd.Series[float]", trim_m: float, trim_a: float
+) -> Comparison:
+    both = (sample > 0) & (reference > 0)
+    k_j, n_j = sample[both].to_numpy(), sample.sum()
+    k_r, n_r = reference[both].to_numpy(), reference.sum()
+    m = np.log2((k_j / n_j) / (k_r / n_r))  # the log of one ratio, which keeps ties tied
+    a = (np.log2(k_j / n_j) + np.log2(k_r / n_r)) / 2
+    variance = (n_j - k_j) / (n_j * k_j) + (n_r - k_r) / (n_r * k_r)  # by the delta method
+    with np.errstate(divide="ignore"):  # a gene that holds all reads of both samples
+        columns = {
+            "M": m,
+            "A": a,
+            "weight": 1 / variance,
+            "kept": _middle(m, trim_m) & _middle(a, trim_a),
+        }
+    return Comparison(
+        str(sample.name), str(reference.name), pd.DataFrame(columns, sample.index[both])
+    )
+
+
+def _middle(values: FloatArray, trim: float) -> BoolArray:
+    """Mark what survives trimming each end. Tied values share a rank, and so a fate."""
+    if not 0 <= trim < 0.5:
+        raise InputError(f"Trim a fraction of at least 0 and below 0.5 from each end, not {trim}.")
+    ranks, dropped = rankdata(values), np.floor(trim * len(values))
+    return np.asarray((ranks >= dropped + 1) & (ranks <= len(values) - dropped))
+
+
+def _column(counts: pd.DataFrame, sample: object) -> "pd.Series[float]":
+    names = list(as_text(counts.columns))
+    if str(sample) not in names:
+        raise InputError(f"There is no sample {sample!r}. The counts have {quote(names)}.")
+    return counts.iloc[:, names.index(str(sample))]
