@@ -1,0 +1,123 @@
+"""Lesson 03: size factors."""
+
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+from numpy.typing import NDArray
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.course.exercise import Choice, Construction, Formula, Implementation, Number
+from rnaseq_teach.normalization import median_of_ratios
+from rnaseq_teach.verify.functions import FunctionCheck
+
+
+def _control_factors(counts: FloatArray, is_control: NDArray[np.bool_]) -> FloatArray:
+    return median_of_ratios(counts[is_control])
+
+
+def _ratios(counts: FloatArray) -> FloatArray:
+    usable = counts[(counts > 0).all(axis=1)]
+    return np.asarray(usable / np.exp(np.log(usable).mean(axis=1, keepdims=True)))
+
+
+def _keeping_zeros(counts: FloatArray, is_control: NDArray[np.bool_]) -> FloatArray:
+    logs = np.log(counts[is_control])
+    return np.asarray(np.exp(np.median(logs - logs.mean(axis=1, keepdims=True), axis=0)))
+
+
+@st.composite
+def _tables(draw: st.DrawFn) -> dict[str, Any]:
+    """Draw a small table whose first gene is a control with no zero."""
+    width = draw(st.integers(2, 3))
+    first = draw(st.lists(st.integers(1, 20), min_size=width, max_size=width))
+    row = st.lists(st.integers(0, 20), min_size=width, max_size=width)
+    others = draw(st.lists(st.tuples(row, st.sampled_from([True, True, False])), max_size=5))
+    return {
+        "counts": np.array([first, *(counts for counts, _ in others)]),
+        "is_control": np.array([True, *(control for _, control in others)]),
+    }
+
+
+def _misses_twofold(genes: Any) -> bool:
+    factors = median_of_ratios(np.array(genes, dtype=float))
+    return bool(factors.max() / factors.min() > 2 - 1e-9)
+
+
+EXERCISES = [
+    Choice(
+        variable="seems_to",
+        right="b",
+        wrong={
+            "a": "The depth is the same. What has happened to each gene's share of the reads?",
+            "c": "That is the fate of a gene that stays put while the rest triple. Here none does.",
+            "d": "Replicates reduce noise. Do the two groups' counts differ in distribution?",
+        },
+        explanation="Every share is as it was, so the counts have the same distribution as if "
+        "the drug did nothing. No normalization of these counts can see the change.",
+    ),
+    Number(
+        variable="two_factors",
+        right=[0.5, 2.0],
+        mistakes={
+            "Those come from the totals. Compare each gene with its own reference.": [0.5, 1.5],
+            "The reference is the geometric mean, not the ordinary mean.": [0.4, 1.6],
+            "The proportions are right, but the reference is not sample 1.": [1, 4],
+            "Take the median of the ratios, not their mean.": [0.611, 2.0],
+        },
+        hint="Drop the gene with a zero. Divide each other gene by the square root of the product "
+        "of its counts, and take each sample's median.",
+        explanation="The references are 20, 60 and 100, so the ratios are 1/2, 1/3 and 1 in the "
+        "first sample, and 2, 3 and 1 in the second.",
+    ),
+    Formula(
+        variable="apparent_fold",
+        symbols={"h": (0.1, 0.9), "F": (2, 8)},
+        right="1 / (1 - h + h*F)",
+        mistakes={
+            "That is what happens to the sum of the levels. We divide by it.": "1 - h + h*F",
+            "The unchanged genes contribute 1 - h to the sum, not 1.": "1 / (1 + h*F)",
+            "That is the apparent fold change of a gene that did change.": "F / (1 - h + h*F)",
+        },
+        hint="Let the control's levels add up to 1. What do the treated levels add up to?",
+        explanation="Only the share of the reads matters, not the number of genes: one gene "
+        "with a large h is enough.",
+    ),
+    Implementation(
+        variable="control_factors",
+        check=FunctionCheck(
+            reference=_control_factors,
+            inputs=_tables(),
+            mistakes={
+                "take the median of the logs. It differs for an even number of genes.": (
+                    lambda k, control: np.median(_ratios(k[control]), axis=0)
+                ),
+                "you used every gene, not only the controls.": lambda k, _: median_of_ratios(k),
+                "leave out the genes that have a zero.": _keeping_zeros,
+            },
+        ),
+        explanation="With only a few controls, the two middle ratios can be far apart, and "
+        "taking the median of the logs matters.",
+    ),
+    Construction(
+        variable="fooling",
+        requirements={
+            "Give a list of at least five pairs of positive whole numbers.": lambda genes: (
+                len(genes) >= 5
+                and all(len(g) == 2 and all(k > 0 and k == int(k) for k in g) for g in genes)
+            ),
+            "The total count is right only if the two totals are equal.": lambda genes: (
+                sum(a - b for a, b in genes) == 0
+            ),
+            "The median of ratios is off by less than 2. Which way do most genes vote?": (
+                _misses_twofold
+            ),
+        },
+        near_misses=(
+            [(10, 40)] * 5,
+            [(10, 100), (100, 10), (50, 50), (50, 50), (50, 50)],
+        ),
+        explanation="The total assumes that the sum of the levels is steady, and the median that "
+        "the typical gene is. Either can hold without the other.",
+    ),
+]
