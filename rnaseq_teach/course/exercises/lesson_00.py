@@ -1,0 +1,97 @@
+"""Lesson 00: a self-test of the prerequisites."""
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from rnaseq_teach.course.exercise import Formula, Implementation, Number
+from rnaseq_teach.verify.functions import FunctionCheck
+
+
+def _to_shares(counts: np.ndarray) -> np.ndarray:
+    return np.asarray(counts / counts.sum(axis=0))
+
+
+_SHAPES = st.tuples(st.integers(2, 4), st.integers(2, 3))
+
+EXERCISES = [
+    Number(
+        variable="mean_and_variance",
+        right=[10, 250],
+        mistakes={
+            "Halving a variable divides its variance by 4, not by 2.": [10, 350],
+            "Independent variances add, even in a difference: (-1)^2 = 1.": [10, -50],
+            "Square each constant, 1/2 and -1, before it multiplies a variance.": [10, 50],
+            "Halving K1 changes its variance as well as its mean.": [10, 550],
+        },
+        hint="Give [mean, variance]. Write the difference as a K1 + b K2: what are a and b?",
+        explanation="The mean is 200/2 - 90 and the variance 400/4 + 150. Subtracting an "
+        "independent count adds its noise.",
+    ),
+    Number(
+        variable="false_alarm",
+        right=0.36,
+        mistakes={
+            "That is P(flagged | unchanged). The question asks for the reverse.": 0.05,
+            "That is P(unchanged and flagged). Divide it by P(flagged).": 0.045,
+            "That is the probability that a flagged gene did change.": 0.64,
+            "Give a probability between 0 and 1, not a percentage.": 36,
+        },
+        hint="Of 1,000 genes, how many are changed and flagged? How many unchanged and flagged?",
+        explanation="Of 1,000 genes, 80 changed and 45 unchanged ones are flagged, and 45/125 = "
+        "0.36. A test that errs on 5% of unchanged genes can give a list that is 36% wrong; "
+        "lesson 09 deals with it.",
+    ),
+    Number(
+        variable="change_and_level",
+        right=[-3, 320],
+        mistakes={
+            "A fall has a negative log fold change. Divide treated by untreated.": [3, 320],
+            "1/8 is the fold change. Now take its log2.": [0.125, 320],
+            "That is the natural log. Use base 2.": [np.log(1 / 8), 320],
+            "A log2 fold change of 5 means five doublings, not five times.": [-3, 50],
+            "32 is the second gene's fold change. It started at 10.": [-3, 32],
+        },
+        hint="Give [log2 fold change, level], from log2 fold change = log2(treated / untreated).",
+        explanation="50/400 = 1/8 is three halvings, and five doublings multiply 10 by 32.",
+    ),
+    Formula(
+        variable="slope",
+        symbols={"k": (1, 9), "s": (1.5, 3), "q": (1, 9)},
+        right="k/q - s",
+        mistakes={
+            "The chain rule brings out the derivative of s q, which is s.": "k/(s*q) - s",
+            "The derivative of ln(s q) is s/(s q), in which s cancels.": "k*s/q - s",
+            "The derivative of s q with respect to q is s, not 1.": "k/q - 1",
+            "That is where the derivative is zero. Give the derivative itself.": "k/s",
+        },
+        hint="Write ln(s q) as ln(s) + ln(q), and differentiate term by term.",
+        explanation="It is zero at q = k/s, the maximum of f. Setting a derivative to zero is "
+        "how the later lessons fit their models.",
+    ),
+    Implementation(
+        variable="to_shares",
+        check=FunctionCheck(
+            reference=_to_shares,
+            inputs=st.fixed_dictionaries(
+                {"counts": arrays(np.int64, _SHAPES, elements=st.integers(1, 9))}
+            ),
+            mistakes={
+                "you divided by the total of the whole table. Each sample has its own.": (
+                    lambda k: k / k.sum()
+                ),
+                "you divided by each gene's total. A sample is a column.": (
+                    lambda k: k / k.sum(axis=1, keepdims=True)
+                ),
+                "a share lies between 0 and 1. Do not multiply by 100.": (
+                    lambda k: 100 * k / k.sum(axis=0)
+                ),
+                "an array of integers cannot hold fractions. Use / and a new array.": (
+                    lambda k: k // k.sum(axis=0)
+                ),
+            },
+        ),
+        explanation="Each column now adds up to 1. Summing over axis 0 runs down the genes and "
+        "leaves one total for each sample.",
+    ),
+]
