@@ -1,0 +1,120 @@
+"""Lesson 05: effective length and TPM."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from hypothesis import strategies as st
+from numpy.typing import NDArray
+
+from rnaseq_teach.abundance import effective_length, tpm
+from rnaseq_teach.course.exercise import Choice, Construction, Formula, Implementation, Number
+from rnaseq_teach.verify.functions import FunctionCheck
+
+_EFFECTIVE = np.array([500, 6000, 1500])
+_BEFORE = np.array([40, 20, 40])
+
+
+def _careful_tpm(counts: NDArray[Any], lengths: NDArray[Any], m: int) -> NDArray[Any]:
+    places = effective_length(pd.Series(lengths), m)
+    usable = places > 0
+    return tpm(pd.Series(counts)[usable], places[usable]).reindex(places.index).to_numpy()
+
+
+def _per_million(counts: NDArray[Any], divisors: NDArray[Any], usable: Any) -> NDArray[Any]:
+    rates = counts / np.where(usable, divisors, np.nan)
+    return np.asarray(1e6 * rates / np.nansum(rates))
+
+
+def _arguments(
+    first: tuple[int, int], others: list[tuple[int, int]], m: int
+) -> dict[str, NDArray[Any] | int]:
+    """Turn pairs of a count and an effective length into the function's arguments."""
+    counts, places = np.array([first, *others], dtype=float).T
+    return {"counts": counts, "lengths": places + m - 1, "m": m}
+
+
+EXERCISES = [
+    Choice(
+        variable="what_follows",
+        right="c",
+        wrong={
+            "a": "That needs both kinds of cell to hold equally many molecules. Can reads tell?",
+            "b": "That is CPM. The share of reads also depends on the mean length of the molecules.",
+        },
+        explanation="TPM is a share of the molecules. Copies per cell need an outside calibration.",
+    ),
+    Number(
+        variable="two_tpms",
+        right=[800_000, 200_000],
+        mistakes={
+            "Those are CPMs. Divide each count by its effective length first.": [166_667, 833_333],
+            "You used the full lengths. Where can a fragment start?": [490_589, 509_411],
+            "Those are FPKMs. Rescale them to add up to a million.": [3_333_333, 833_333],
+            "Those are the shares. TPM is per million.": [0.8, 0.2],
+            "The effective length is l - m + 1. You left out the 1.": [803_055, 196_945],
+        },
+        hint="Divide each count by l - m + 1, then rescale the two to add up to a million.",
+        explanation="The short transcript has a sixth of the reads and four fifths of the molecules.",
+        rtol=0.002,
+    ),
+    Formula(
+        variable="first_share",
+        symbols={"K1": (1, 50), "K2": (1, 50), "K3": (1, 50)},
+        right="(K1 + K2) / (3*(K1 + K2 + K3))",
+        mistakes={
+            "That ignores pi2 = 2 pi1, by which K2 tells us about pi1 too.": "K1 / (K1 + K2 + K3)",
+            "That is pi1 + pi2. The constraint is 3 pi1 + pi3 = 1.": "(K1 + K2) / (K1 + K2 + K3)",
+            "The two have equal shares of molecules, not of reads.": "(K1 + K2) / (2*(K1 + K2 + K3))",
+        },
+        hint="Maximize K1 ln(pi1) + K2 ln(2 pi1) + K3 ln(pi3), subject to 3 pi1 + pi3 = 1.",
+        explanation="The two transcripts pool their reads, and divide them as their lengths demand.",
+    ),
+    Implementation(
+        variable="careful_tpm",
+        check=FunctionCheck(
+            reference=_careful_tpm,
+            inputs=st.builds(
+                _arguments,
+                st.tuples(st.integers(1, 20), st.sampled_from([100, 500, 2000])),
+                st.lists(
+                    st.tuples(st.integers(0, 20), st.sampled_from([200, 1, 0, -20])),
+                    min_size=1,
+                    max_size=3,
+                ),
+                st.sampled_from([100, 50]),
+            ),
+            mistakes={
+                "you divided by the full length.": lambda k, n, m: _per_million(k, n, n >= m),
+                "the effective length is l - m + 1. You left out the 1.": lambda k, n, m: (
+                    _per_million(k, n - m, n > m)
+                ),
+                "an effective length can be zero or less. Give those np.nan.": lambda k, n, m: (
+                    1e6 * (k / (n - m + 1)) / np.sum(k / (n - m + 1))
+                ),
+                "no reads can show that such a short transcript is absent. Give np.nan, not 0.": (
+                    lambda k, n, m: np.nan_to_num(_per_million(k, n - m + 1, n >= m))
+                ),
+            },
+        ),
+        explanation="np.nan says that the abundance is unknown, where 0 would say that it is absent.",
+    ),
+    Construction(
+        variable="copies_after",
+        requirements={
+            "Give a list of three positive numbers.": lambda c: (
+                len(c) == 3 and all(0 < x < np.inf for x in c)
+            ),
+            "A should still have 40 copies.": lambda c: c[0] == _BEFORE[0],
+            "A's TPM has not fallen. What must happen to the number of molecules?": lambda c: (
+                sum(c) > _BEFORE.sum()
+            ),
+            "A's FPKM has not risen. What must happen to the number of starting places?": lambda c: (
+                np.dot(c, _EFFECTIVE) < np.dot(_BEFORE, _EFFECTIVE)
+            ),
+        },
+        near_misses=([40, 10, 40], [40, 120, 40], [80, 5, 80]),
+        explanation="More but shorter molecules give A a smaller share of the molecules and a "
+        "larger share of the reads. The two units disagree, and A did not change at all.",
+    ),
+]
