@@ -1,0 +1,109 @@
+"""Lesson 04: the trimmed mean of M-values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from hypothesis import strategies as st
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.course.exercise import Choice, Construction, Formula, Implementation, Number
+from rnaseq_teach.tmm import tmm_factors
+from rnaseq_teach.verify.functions import FunctionCheck
+
+
+def _weighted_m(k_j: FloatArray, k_r: FloatArray) -> float:
+    return _mean_m(k_j, k_r, power=-1)
+
+
+def _mean_m(k_j: FloatArray, k_r: FloatArray, power: int) -> float:
+    """Average the M-values, weighting each by a power of its variance."""
+    both = (k_j > 0) & (k_r > 0)
+    m = np.log2((k_j[both] / k_j.sum()) / (k_r[both] / k_r.sum()))
+    variance = 1 / k_j[both] - 1 / k_j.sum() + 1 / k_r[both] - 1 / k_r.sum()
+    return float(np.average(m, weights=variance**power))
+
+
+def _zeros_dropped_first(k_j: FloatArray, k_r: FloatArray) -> float:
+    both = (k_j > 0) & (k_r > 0)
+    return _weighted_m(k_j[both], k_r[both])
+
+
+def _size_ratio(sample: Sequence[int]) -> float:
+    counts = pd.DataFrame({"reference": [100] * 10, "sample": list(sample)})
+    effective = counts.sum() * tmm_factors(counts, reference="reference")
+    return float(effective.max() / effective.min())
+
+
+_POSITIVE, _ANY = st.integers(1, 50), st.sampled_from([0, 1, 5, 40])  # zeros must be common
+_COUNTS = st.tuples(_POSITIVE, _POSITIVE, _ANY, _ANY).map(np.array)
+
+EXERCISES = [
+    Choice(
+        variable="two_depths",
+        right="b",
+        wrong={
+            "a": "Those are the size factors. Does M compare counts, or shares?",
+            "c": "The factor need not undo the depth. What is M when two shares are equal?",
+        },
+        explanation="One library has one set of true shares, so every M is near 0. The depth "
+        "enters later, in N f.",
+    ),
+    Number(
+        variable="as_size_factors",
+        right=[0.625, 1.6],
+        mistakes={
+            "Those are the TMM factors, which leave out the depth.": [1.25, 0.8],
+            "That is the depth alone, which leaves out the composition.": [0.5, 2],
+            "Multiply the depth by the factor; do not divide.": [0.4, 2.5],
+            "Scale by the geometric mean, not the arithmetic mean.": [0.562, 1.438],
+        },
+        hint="Find N f for each sample, and divide both by the square root of their product.",
+        explanation="The effective library sizes are 12.5 and 32 million, and their geometric "
+        "mean is 20 million.",
+    ),
+    Formula(
+        variable="variance_of_log",
+        symbols={"mu": (2, 50), "alpha": (0.1, 0.9)},
+        right="1/mu + alpha",
+        mistakes={
+            "The slope must be squared.": "1 + alpha*mu",
+            "That is the Poisson's. Use the whole variance, mu + alpha mu^2.": "1/mu",
+            "That is for log2. The slope of ln K is 1/K.": "(1/mu + alpha) / log(2)**2",
+        },
+        hint="Multiply the variance of K by the square of the slope of ln K at mu.",
+        explanation="The ideal weight levels off at 1/alpha, so between people TMM trusts "
+        "abundant genes more than they deserve.",
+    ),
+    Implementation(
+        variable="weighted_m",
+        check=FunctionCheck(
+            reference=_weighted_m,
+            inputs=st.fixed_dictionaries({"k_j": _COUNTS, "k_r": _COUNTS}),
+            mistakes={
+                "you gave every gene the same weight.": lambda j, r: _mean_m(j, r, power=0),
+                "the weight is 1/v, not v.": lambda j, r: _mean_m(j, r, power=1),
+                "add up the depths before leaving out the zeros.": _zeros_dropped_first,
+                "M uses log2, not the natural log.": lambda j, r: _weighted_m(j, r) * np.log(2),
+                "return the mean of M, not the factor.": lambda j, r: 2 ** _weighted_m(j, r),
+            },
+        ),
+        explanation="A gene that is left out of the mean still counts towards the depth.",
+    ),
+    Construction(
+        variable="misleading",
+        requirements={
+            "Give a list of ten positive whole numbers.": lambda k: (
+                len(k) == 10 and all(x > 0 and x == int(x) for x in k)
+            ),
+            "At least six genes should have exactly 100 reads.": lambda k: (
+                sum(x == 100 for x in k) >= 6
+            ),
+            "TMM copes with these. It trims three genes from each end: can a much changed gene "
+            "survive? Remember that tied genes go together.": lambda k: _size_ratio(k) >= 1.5,
+        },
+        near_misses=([100] * 9 + [9000], [100] * 5 + [900] * 5),
+        explanation="Four genes moved one way and only three can be trimmed. Worse, the six "
+        "unchanged genes share one average rank, just outside the middle, so all were dropped.",
+    ),
+]
