@@ -1,9 +1,12 @@
 """The bundled data sets. ``data/README.md`` gives their sources and licences in full."""
 
-import gzip
+import os
+from pathlib import Path
 
 import pandas as pd
 
+from rnaseq_teach import io
+from rnaseq_teach.errors import InputError
 from rnaseq_teach.pathways import Pathway, pathways_from_edges
 from rnaseq_teach.resources import folder
 from rnaseq_teach.symbols import to_symbols as to_symbols
@@ -11,6 +14,16 @@ from rnaseq_teach.validation import check_choice
 
 GENE_SETS = ("hallmark", "reactome", "wikipathways", "go_bp", "positional")
 PATHWAYS_CAVEAT = "model-curated and simplified"
+
+P53_URL = (
+    "https://raw.githubusercontent.com/jokergoo/GSEA_book/"
+    "073fa3ff70daa939d9b99a6f4716d68232fcf232/data/"
+)
+P53_SHA256 = {
+    "P53_collapsed_symbols.gct": "d80112a099874e3069af37bd954c3c49728c75d886956790abb47fd15dd0b5da",
+    "P53.cls": "6c882c4fa660eb341ca5ff0d0f45adc2f08c7b3d4e18ffeb7f7f8019f8301975",
+    "c2.symbols.gmt": "4c5e98ac7f97aaab810b47c0e4a41dd7fa6b825535d5859bc219443903515fc7",
+}
 
 
 def airway() -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -60,6 +73,7 @@ def geuvadis() -> tuple[pd.DataFrame, pd.DataFrame]:
 def kallisto() -> pd.DataFrame:
     """Load kallisto's ``length``, ``eff_length``, ``est_counts`` and ``tpm`` of 2,858 transcripts.
 
+    The lengths appear to include introns, so they show the arithmetic and no biology.
     Example output of kallisto; from SummarizedExperiment 1.28.0; Artistic-2.0.
     """
     return _table("kallisto_abundance.tsv.gz")
@@ -79,9 +93,7 @@ def gene_sets(name: str = "hallmark") -> dict[str, tuple[str, ...]]:
     200
     """
     check_choice(name, GENE_SETS, "collection of gene sets")
-    with gzip.open(folder("data") / f"{name}.gmt.gz", "rt", encoding="utf-8") as lines:
-        rows = [line.rstrip().split("\t") for line in lines]
-    return {row[0]: tuple(dict.fromkeys(row[2:])) for row in rows}
+    return io.read_gene_sets(folder("data") / f"{name}.gmt.gz")
 
 
 def pathways() -> dict[str, Pathway]:
@@ -97,6 +109,35 @@ def pathways() -> dict[str, Pathway]:
     """
     edges = _table("signalling_pathways.tsv").reset_index()
     return pathways_from_edges(edges, description=PATHWAYS_CAVEAT)
+
+
+def p53() -> tuple[pd.DataFrame, "pd.Series[str]", dict[str, tuple[str, ...]]]:
+    """Load the P53 study of Subramanian et al. 2005, PNAS 102:15545, downloading it once.
+
+    Returns microarray values of 10,100 genes in 50 NCI-60 cell lines, each line's p53 status
+    (``"WT"`` or ``"MUT"``), and 522 gene sets. The files (3 MB) are not part of this package:
+    they come from the repository of Zuguang Gu's GSEA book, are checked against their SHA-256,
+    and are kept in your cache folder, or in ``$RNASEQ_TEACH_DATA/p53`` if that variable is set.
+    """
+    import pooch  # slow to import, and needed only here
+
+    cache = Path(os.environ.get("RNASEQ_TEACH_DATA") or pooch.os_cache("rnaseq_teach"), "p53")
+    try:
+        gct, cls, gmt = (
+            pooch.retrieve(P53_URL + name, digest, name, cache)
+            for name, digest in P53_SHA256.items()
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"The P53 files could not be fetched: {error}\nWithout a connection, copy "
+            f"{', '.join(P53_SHA256)} from {P53_URL} into {cache}."
+        ) from None
+    expression = io.read_gct(gct)
+    return (
+        expression,
+        pd.Series(io.read_cls(cls), expression.columns, dtype=str, name="p53"),
+        io.read_gene_sets(gmt),
+    )
 
 
 def _experiment(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,5 +1,6 @@
 r"""Design matrices and contrasts: :math:`\log_2 q = X\beta`. See lesson 06."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -12,7 +13,7 @@ from scipy.linalg import null_space
 
 from rnaseq_teach.arrays import BoolArray, FloatArray, IntArray
 from rnaseq_teach.errors import InputError, quote
-from rnaseq_teach.validation import as_numbers
+from rnaseq_teach.validation import as_numbers, spelling_variants
 
 ContrastLike: TypeAlias = str | Sequence[Any] | Mapping[str, float] | FloatArray | pd.Series
 """``(factor, numerator, denominator)``, a coefficient's name, or a weight for each coefficient."""
@@ -166,6 +167,9 @@ class Design:
         for known in levels:
             if known == level or str(known) == str(level):
                 return known
+        alike = [known for known in levels if str(known).casefold() == str(level).casefold()]
+        if len(alike) == 1:
+            return alike[0]
         raise InputError(f"{factor!r} has no level {level!r}. Its levels are {quote(levels, 20)}.")
 
 
@@ -197,7 +201,7 @@ def make_design(formula: str, samples: pd.DataFrame) -> Design:
     3        1.0          1.0
     """
     try:
-        parsed = formulaic.Formula(formula)
+        parsed = formulaic.Formula(_quote_names(formula, samples))
         if not isinstance(parsed, formulaic.SimpleFormula):
             raise InputError(f"Write the design {formula!r} with nothing before the '~'.")
         used = _used_columns(parsed, samples)
@@ -224,6 +228,15 @@ def design_cells(matrix: FloatArray) -> IntArray:
     return np.unique(matrix, axis=0, return_inverse=True)[1].ravel()
 
 
+def _quote_names(formula: str, samples: pd.DataFrame) -> str:
+    """Put backticks around the column names that hold a space, a dot or a hyphen."""
+    odd = sorted(
+        (str(n) for n in samples if re.fullmatch(r"\w+([ .-]\w+)+", str(n))), key=len, reverse=True
+    )
+    names = "".join(rf"|\b{re.escape(name)}\b" for name in odd)
+    return re.sub(f"`[^`]*`{names}", lambda match: f"`{match[0].strip('`')}`", formula)
+
+
 def _columns_in(variables: set[str], samples: pd.DataFrame) -> tuple[str, ...]:
     return tuple(str(name) for name in samples if name in variables)
 
@@ -235,7 +248,7 @@ def _used_columns(formula: Any, samples: pd.DataFrame) -> pd.DataFrame:
     if unknown := sorted(bare - set(samples)):
         raise InputError(
             f"The sample sheet has no column {quote(unknown)}. It has {quote(samples, 20)}. "
-            "Put a name with spaces in backticks."
+            "Put a name with unusual characters in backticks."
         )
     words = " ".join(part.expr for part in parts if part.expr not in bare)
     named = [name for name in samples if name in bare or str(name) in words]
@@ -254,6 +267,8 @@ def _checked_column(column: "pd.Series[Any]", name: str, is_bare: bool) -> "pd.S
     if column.nunique() < 2:
         raise InputError(f"{name!r} is the same in every sample. Leave it out of the design.")
     if pd.api.types.is_bool_dtype(column) or not pd.api.types.is_numeric_dtype(column):
+        if not isinstance(column.dtype, pd.CategoricalDtype):
+            _check_labels(column, name, is_bare)
         return column.astype("category").cat.remove_unused_categories()
     if is_bare and (column % 1 == 0).all() and 3 <= column.nunique() < len(column):
         written = name if name.isidentifier() else f"`{name}`"
@@ -262,6 +277,22 @@ def _checked_column(column: "pd.Series[Any]", name: str, is_bare: bool) -> "pd.S
             f"Write C({written}) for labels, or I({written}) for an amount with a linear effect."
         )
     return column
+
+
+def _check_labels(column: "pd.Series[Any]", name: str, is_bare: bool) -> None:
+    if variants := spelling_variants(column):
+        raise InputError(
+            f"{name!r} has the levels {quote(variants[0])}, which differ only in case or spacing. "
+            "Spell them alike if they are one level, or give them clearly different names."
+        )
+    levels = [str(level) for level in column.unique()]
+    numbers = [level for level in levels if re.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+)?", level)]
+    if is_bare and len(numbers) >= max(3, 0.7 * len(levels)):
+        unread = [level for level in levels if level not in numbers] or numbers
+        raise InputError(
+            f"{name!r} looks like an amount but is stored as text, as in {quote(unread, 2)}. "
+            f"Make every value a plain number, or write C({name}) if they are labels."
+        )
 
 
 def _check_estimable(matrix: pd.DataFrame, formula: str) -> None:
@@ -273,5 +304,6 @@ def _check_estimable(matrix: pd.DataFrame, formula: str) -> None:
         involved = matrix.columns[np.abs(dependent).max(axis=1) > 1e-6]
         raise InputError(
             f"The design {formula!r} is confounded (not of full rank): the samples cannot tell "
-            f"{quote(involved, 10)} apart. Remove a term, or merge the factors into one."
+            f"{quote(involved, 10)} apart. If a term only repeats others, remove it. If a batch "
+            "coincides with the treatment, no analysis can separate them."
         )

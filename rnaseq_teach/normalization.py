@@ -34,6 +34,7 @@ def positive_counts(counts: FloatArray) -> FloatArray:
     """Return the median of ratios for sparse tables, as DESeq2's ``type="poscounts"`` does.
 
     A zero counts as 1 in its gene's geometric mean, and is left out of its sample's median.
+    Where most counts are zero this understates differences in depth.
     """
     logs = np.log(np.where(counts > 0, counts, 1))
     log_ratios = np.where(counts > 0, logs - logs.mean(axis=1, keepdims=True), np.nan)

@@ -115,6 +115,7 @@ def as_counts(counts: Any, *, fractional: bool = False) -> pd.DataFrame:
     refuse_cells(
         table, values < 0, "Some counts are negative", "They look like logs: give the raw counts."
     )
+    refuse_cells(table, values > 1e15, "Some counts are impossibly large")
     if not fractional:
         refuse_cells(table, values != np.rint(values), "The counts have fractions", _guess(values))
     empty = table.columns[values.sum(axis=0) == 0]
@@ -212,3 +213,21 @@ def align_positive(
         f"Some {name} are missing or not positive",
     )
     return matched
+
+
+def spelling_variants(labels: Iterable[object]) -> list[list[str]]:
+    """Group the labels that differ only in case or spacing. Genotypes such as Aa are not grouped.
+
+    Examples
+    --------
+    >>> spelling_variants(["treated", "Treated", "AA", "Aa", "none"])
+    [['treated', 'Treated']]
+    """
+    groups: dict[str, list[str]] = {}
+    for label in dict.fromkeys(map(str, labels)):
+        groups.setdefault(" ".join(label.casefold().split()), []).append(label)
+    return [
+        group
+        for key, group in groups.items()
+        if len(group) > 1 and not re.fullmatch(r"((.)/?\2)+", key)
+    ]

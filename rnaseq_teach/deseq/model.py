@@ -148,7 +148,8 @@ class DESeqFit:
         """Return the Wald table with ``log2FoldChange`` and ``lfcSE`` shrunk by a normal prior.
 
         This is ``lfcShrink(contrast=, type="normal")``, for additive designs. The test stays
-        that of the unshrunk estimate. ``attrs["prior_variance"]`` holds the prior.
+        that of the unshrunk estimate. ``attrs["prior_variance"]`` holds each level's prior
+        variance; a fold change, being the difference of two levels, has twice that.
         """
         genes = self._has_reads
         precision = 1 / (1 / self.base_means + self.dispersions["trend"]).to_numpy()[genes]

@@ -1,1 +1,25 @@
-"""Files in, tables out."""
+"""Files in, tables out. ``docs/files.md`` describes the layouts and the limits on size."""
+
+from rnaseq_teach.io.counts import CountFiles, load_counts, read_counts
+from rnaseq_teach.io.gsea_files import (
+    read_cls,
+    read_gct,
+    read_gene_list,
+    read_gene_sets,
+    read_ranking,
+)
+from rnaseq_teach.io.pathway_files import read_pathways
+from rnaseq_teach.io.samples import read_samples
+
+__all__ = [
+    "CountFiles",
+    "load_counts",
+    "read_cls",
+    "read_counts",
+    "read_gct",
+    "read_gene_list",
+    "read_gene_sets",
+    "read_pathways",
+    "read_ranking",
+    "read_samples",
+]

@@ -1,16 +1,21 @@
-"""Pathway analysis: over-representation, GSEA and SPIA."""
+"""Pathway analysis: over-representation, class scoring, GSEA and SPIA."""
 
-from rnaseq_teach.pathways.enrichment import gsea_preranked
+from rnaseq_teach.pathways.enrichment import gsea, gsea_preranked
 from rnaseq_teach.pathways.impact import spia
 from rnaseq_teach.pathways.over_representation import binomial_tail, hypergeometric_tail, ora
+from rnaseq_teach.pathways.phenotypes import score_genes
 from rnaseq_teach.pathways.running_sum import Ranking, enrichment_score, walk
+from rnaseq_teach.pathways.scoring import class_scoring
 from rnaseq_teach.pathways.topology import Pathway, pathways_from_edges
 
 __all__ = [
     "Pathway",
     "Ranking",
     "binomial_tail",
+    "class_scoring",
     "enrichment_score",
+    "gsea",
+    "score_genes",
     "gsea_preranked",
     "hypergeometric_tail",
     "ora",

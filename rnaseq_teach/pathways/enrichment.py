@@ -1,19 +1,34 @@
 """Gene set enrichment analysis (Subramanian et al. 2005). See lessons 13 and 14."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rnaseq_teach.arrays import FloatArray, IntArray, Progress, Seed, silent
+from rnaseq_teach.arrays import FloatArray, IntArray, Progress, Seed, in_threads, silent
 from rnaseq_teach.errors import InputError
 from rnaseq_teach.notes import join_notes
 from rnaseq_teach.pathways.gene_sets import GeneSets, by_gene, result_table, testable_sets
-from rnaseq_teach.pathways.permutation import gene_nulls
+from rnaseq_teach.pathways.multilevel import Tail, tail_probabilities
+from rnaseq_teach.pathways.permutation import NULLS, gene_nulls, sample_nulls
+from rnaseq_teach.pathways.phenotypes import Study
 from rnaseq_teach.pathways.running_sum import ALTERNATIVES, Ranking
-from rnaseq_teach.pathways.significance import Null, Significance, judge, pooled_error_rates
+from rnaseq_teach.pathways.set_scores import enrichment
+from rnaseq_teach.pathways.significance import (
+    BOUND,
+    EXACT,
+    Null,
+    Significance,
+    judge,
+    pooled_error_rates,
+)
 from rnaseq_teach.validation import check_choice, check_whole
+
+ENOUGH_EXTREME = 10
+"""With fewer null scores than this beyond a set's, its p-value is estimated by splitting."""
 
 
 def gsea_preranked(
@@ -23,6 +38,7 @@ def gsea_preranked(
     weight: float = 1,
     alternative: str = "two-sided",
     n_permutations: int = 10_000,
+    multilevel: bool = True,
     min_size: int = 15,
     max_size: int = 500,
     rng: Seed = None,
@@ -43,6 +59,8 @@ def gsea_preranked(
         ``"two-sided"``, ``"up"`` (the top of the ranking) or ``"down"``.
     n_permutations
         The number of random sets of each size.
+    multilevel
+        Resolve the p-values that are too small for those, down to 1e-50, by multilevel splitting.
     min_size, max_size
         Test the sets with this many ranked genes.
     rng
@@ -75,17 +93,141 @@ def gsea_preranked(
     members = testable_sets(sets, ranked.index, min_size, min(max_size, len(ranked) - 1))
     ranking, generator = Ranking.of(ranked.to_numpy(), weight), np.random.default_rng(rng)
     hits = _hits(ranking, members)
-    observed = np.array([ranking.score(at, alternative) for at in hits.values()])
+    score = partial(ranking.score, alternative=alternative)
+    observed, sizes = (
+        np.array([score(at) for at in hits.values()]),
+        [len(at) for at in hits.values()],
+    )
 
-    sizes = [len(at) for at in hits.values()]
-    score_sets = partial(ranking.score, alternative=alternative)
-    by_size = gene_nulls(score_sets, len(ranked), sizes, n_permutations, generator, progress)
-    nulls = [by_size[size] for size in sizes]
-    judged = [judge(score, null, alternative) for score, null in zip(observed, nulls, strict=True)]
+    nulls = gene_nulls(score, len(ranked), sizes, n_permutations, generator, progress)
+    judged = [judge(es, null, alternative) for es, null in zip(observed, nulls, strict=True)]
+    if multilevel:
+        rare = [
+            i
+            for i, each in enumerate(judged)
+            if each.n_extreme < ENOUGH_EXTREME and observed[i] and not nulls[i].exact
+        ]
+        tails = _split(
+            score, len(ranked), {i: (sizes[i], observed[i]) for i in rare}, generator, progress
+        )
+        for i, tail in tails.items():
+            same_sign = nulls[i].tail(judged[i].n_compared, n_permutations)
+            judged[i] = replace(
+                judged[i], pvalue=min(tail.probability / same_sign, 1), log2_error=tail.log2_error
+            )
 
     table = _table(ranked.index, ranking, hits, observed, nulls, judged, alternative, "genes")
     table.attrs["n_missing"] = len(given) - len(ranked)
     return table
+
+
+def gsea(
+    expression: pd.DataFrame,
+    labels: Any,
+    sets: GeneSets,
+    *,
+    contrast: Sequence[object] | None = None,
+    gene_score: str | Callable[..., Any] | None = None,
+    null: str = "samples",
+    weight: float = 1,
+    alternative: str = "two-sided",
+    n_permutations: int = 10_000,
+    min_size: int = 15,
+    max_size: int = 500,
+    rng: Seed = None,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """Test whether each set goes with a phenotype, by relabelling the samples.
+
+    The other arguments and the result are those of :func:`gsea_preranked`. Where there are no
+    more relabellings than ``n_permutations``, all are enumerated. The result's
+    ``attrs["smallest_pvalue"]`` says how small a p-value could have been.
+
+    Parameters
+    ----------
+    expression
+        Genes x samples, on a log-like scale such as ``fit.vst()``.
+    labels
+        A class or a measurement for each sample: a Series joined by name, or a plain list in
+        the order of the columns, as from a CLS file.
+    contrast
+        ``(first, second)``: a positive score means higher in the first class. Samples of other
+        classes are left out. Without it, the labels are a continuous phenotype.
+    gene_score
+        ``"signal_to_noise"`` (the default for classes), ``"t"``, ``"log_fold_change"`` or
+        ``"correlation"``; or your own ``function(expression, phenotype)`` of two arrays, with 1
+        for the first class and 0 for the second, that returns a score for each gene.
+    null
+        Permute ``"samples"`` (is the set related to the phenotype at all?) or ``"genes"`` (more
+        than random genes are, taking genes as independent?).
+
+    Examples
+    --------
+    >>> expression = pd.DataFrame([[5, 6, 7, 1, 2, 3], [8, 7, 9, 2, 4, 3], [1, 5, 2, 4, 3, 2]])
+    >>> table = gsea(expression, list("aaabbb"), {"S": [0, 1]}, contrast=("a", "b"), min_size=1)
+    >>> print(table.loc["S", "ES"].round(3), table.loc["S", "note"])
+    1.0 exact: every possibility was enumerated
+    """
+    check_choice(null, NULLS, "null")
+    check_choice(alternative, ALTERNATIVES, "alternative")
+    check_whole(n_permutations, "n_permutations")
+    study = Study.of(expression, labels, contrast, gene_score)
+    if null == "genes":
+        return gsea_preranked(
+            pd.Series(study.scores(), study.genes),
+            sets,
+            weight=weight,
+            alternative=alternative,
+            n_permutations=n_permutations,
+            min_size=min_size,
+            max_size=max_size,
+            rng=rng,
+            progress=progress,
+        )
+    members = testable_sets(sets, study.genes, min_size, min(max_size, len(study.genes) - 1))
+    ranking, generator = Ranking.of(study.scores(), weight), np.random.default_rng(rng)
+    hits = _hits(ranking, members)
+    observed = np.array([ranking.score(at, alternative) for at in hits.values()])
+
+    set_score = partial(enrichment, weight=weight, alternative=alternative)
+    nulls = sample_nulls(
+        set_score, study, list(members.values()), n_permutations, generator, progress
+    )
+    judged = [judge(es, each, alternative) for es, each in zip(observed, nulls, strict=True)]
+
+    table = _table(study.genes, ranking, hits, observed, nulls, judged, alternative, "samples")
+    most_compared = max(
+        (each.n_compared for each in judged if each.nes), default=len(nulls[0].scores)
+    )
+    table.attrs["n_relabellings"] = len(nulls[0].scores)
+    table.attrs["smallest_pvalue"] = nulls[0].tail(int(nulls[0].exact), most_compared)
+    return table
+
+
+def _split(
+    score: Callable[[IntArray], FloatArray],
+    n_genes: int,
+    rare: Mapping[int, tuple[int, float]],
+    generator: np.random.Generator,
+    progress: Progress,
+) -> dict[int, Tail]:
+    """Estimate the tail of each (size, score), with one climb for all of a size and a sign."""
+    groups: dict[tuple[int, float], list[int]] = {}
+    for i, (size, es) in rare.items():
+        groups.setdefault((size, np.sign(es)), []).append(i)
+
+    def climb(job: tuple[tuple[int, float], np.random.Generator]) -> dict[int, Tail]:
+        (size, sign), stream = job
+        targets = [abs(rare[i][1]) for i in groups[size, sign]]
+        tails = tail_probabilities(lambda sets: sign * score(sets), n_genes, size, targets, stream)
+        return dict(zip(groups[size, sign], tails, strict=True))
+
+    jobs = list(zip(sorted(groups), generator.spawn(len(groups)), strict=True))
+    return {
+        i: tail
+        for part in in_threads(climb, jobs, progress, "Resolving small p-values")
+        for i, tail in part.items()
+    }
 
 
 def _hits(ranking: Ranking, members: Mapping[str, IntArray]) -> dict[str, IntArray]:
@@ -112,10 +254,8 @@ def _table(
         "every member scores 0, so they are weighted alike": [
             not ranking.weights[at].any() for at in hits.values()
         ],
-        "no null score was as extreme: the p-value is an upper bound": [
-            each.n_extreme == 0 < each.n_compared for each in judged
-        ],
-        "exact: every possibility was enumerated": [null.exact for null in nulls],
+        BOUND: [np.isnan(each.log2_error) for each in judged],
+        EXACT: [null.exact for null in nulls],
     }
     columns = {
         "size": [len(at) for at in hits.values()],

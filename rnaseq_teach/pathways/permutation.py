@@ -1,15 +1,19 @@
 """The null distributions of set scores: random genes, or relabelled samples. Lessons 12 and 14."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from math import comb
 
 import numpy as np
 
 from rnaseq_teach.arrays import FloatArray, IntArray, Progress, blocks, in_threads, silent
+from rnaseq_teach.pathways.phenotypes import Study
 from rnaseq_teach.pathways.sampling import draw_without_replacement
+from rnaseq_teach.pathways.set_scores import SetScore
 from rnaseq_teach.pathways.significance import Null
 
+NULLS = ("samples", "genes")
+SCORES_PER_JOB = 2**21
 BLOCK_CELLS = 2**16
 DRAWS_PER_JOB = 1000
 
@@ -17,11 +21,11 @@ DRAWS_PER_JOB = 1000
 def gene_nulls(
     score_sets: Callable[[IntArray], FloatArray],
     n_genes: int,
-    sizes: Iterable[int],
+    sizes: Sequence[int],
     n_permutations: int,
     generator: np.random.Generator,
     progress: Progress = silent,
-) -> dict[int, Null]:
+) -> list[Null]:
     """Score random sets of each size; or all such sets, if there are few enough.
 
     ``score_sets`` takes one set in each row, as sorted indices. A random set's score depends
@@ -48,4 +52,30 @@ def gene_nulls(
         parts = blocks(n_permutations, DRAWS_PER_JOB)
         jobs = list(zip(parts, generator.spawn(len(parts)), strict=True))
         list(in_threads(fill, jobs, progress, "Permuting genes"))
-    return nulls | {size: Null(row) for size, row in zip(sampled, scores, strict=True)}
+    nulls |= {size: Null(row) for size, row in zip(sampled, scores, strict=True)}
+    return [nulls[size] for size in sizes]
+
+
+def sample_nulls(
+    set_score: SetScore,
+    study: Study,
+    members: Sequence[IntArray],
+    n_permutations: int,
+    generator: np.random.Generator,
+    progress: Progress = silent,
+) -> list[Null]:
+    """Relabel the samples, score all genes again, and then every set.
+
+    Each sample keeps its own values, so genes that vary together still do under the null.
+    """
+    phenotypes, exact = study.relabellings(n_permutations, generator)
+    scores = np.empty((len(members), len(phenotypes)))
+
+    def fill(block: slice) -> None:
+        scorer = set_score(study.scores(phenotypes[block]))
+        for row, genes in enumerate(members):
+            scores[row, block] = scorer(genes)
+
+    jobs = blocks(len(phenotypes), SCORES_PER_JOB // len(study.genes))
+    list(in_threads(fill, jobs, progress, "Permuting samples"))
+    return [Null(row, exact) for row in scores]

@@ -9,6 +9,9 @@ import numpy as np
 from rnaseq_teach.arrays import FloatArray, IntArray
 from rnaseq_teach.pvalues import TIE, sampled_pvalue
 
+BOUND = "nothing as extreme was drawn: the p-value is an upper bound"
+EXACT = "exact: every possibility was enumerated"
+
 
 @dataclass(frozen=True, eq=False)
 class Null:
@@ -32,7 +35,7 @@ class Significance:
     nes: float
     pvalue: float
     log2_error: float
-    """The Monte Carlo standard error of log2 of the p-value."""
+    """The Monte Carlo standard error of log2 of the p-value; missing for an upper bound."""
     n_extreme: int
     n_compared: int
 
@@ -47,7 +50,7 @@ def judge(score: float, null: Null, alternative: str) -> Significance:
     sizes = comparable_sizes(null.scores, np.sign(score), alternative)
     b, n = int(np.count_nonzero(sizes >= abs(score) - TIE)), len(sizes)
     pvalue = null.tail(b, n)
-    error = 0.0 if null.exact else np.sqrt((1 - pvalue) / (b + 1)) / np.log(2)
+    error = 0.0 if null.exact else np.sqrt((1 - pvalue) / b) / np.log(2) if b else np.nan
     return Significance(score / sizes.mean() if sizes.any() else np.nan, pvalue, error, b, n)
 
 

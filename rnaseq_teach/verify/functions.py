@@ -107,6 +107,8 @@ class FunctionCheck:
         return faults
 
     def _same(self, actual: Any, expected: Any) -> bool:
+        if isinstance(expected, Exception):  # a known mistake may be one that raises
+            return type(actual) is type(expected)
         return close(actual, expected, self.rtol, self.atol)
 
 

@@ -1,0 +1,177 @@
+"""The GSEA programs' formats: GMT, GMX, GRP, RNK, GCT and CLS."""
+
+import re
+from collections.abc import Iterable
+from itertools import zip_longest
+from pathlib import Path
+
+import pandas as pd
+
+from rnaseq_teach.errors import InputError, quote
+from rnaseq_teach.io.grid import Grid, read_grid
+from rnaseq_teach.io.table import Table, is_number
+from rnaseq_teach.io.text import FilePath, extension, read_text, reading
+from rnaseq_teach.validation import check_unique
+
+
+def read_gene_sets(path: FilePath) -> dict[str, tuple[str, ...]]:
+    """Read a GMT (a set on each line), a GMX (in each column) or a GRP file (one set)."""
+    with reading(path) as file:
+        kind = extension(file)
+        if kind not in (".gmt", ".gmx", ".grp"):
+            raise InputError(
+                "Gene sets need a name that ends in .gmt, .gmx or .grp, to tell the layout."
+            )
+        rows = list(read_grid(file, "\t").rows.values())
+        if kind == ".grp":
+            return {file.name.rpartition(kind)[0] or file.stem: _members(_one_column(rows))}
+        if kind == ".gmx":
+            rows = _columns(file)
+        rows = [row for row in rows if any(row) and not row[0].startswith("#")]
+        if all(len(row) < 3 for row in rows) or not all(row[0] for row in rows):
+            raise InputError(
+                "Each set needs a name, a description and its genes, separated by tabs."
+            )
+        check_unique((row[0] for row in rows), "set names")
+        genes = {gene for row in rows for gene in row[2:]} - {""}
+        seconds = [row[1] for row in rows if len(row) > 1]
+        first = (
+            1 if sum(cell in genes for cell in seconds) > len(seconds) / 4 else 2
+        )  # no descriptions
+        return {row[0]: _members(row[first:]) for row in rows}
+
+
+def read_gene_list(path: FilePath) -> list[str]:
+    """Read one gene on each line, as for a selection or a universe."""
+    with reading(path) as file:
+        return list(_members(_one_column(read_grid(file, "\t").rows.values())))
+
+
+def read_ranking(path: FilePath) -> "pd.Series[float]":
+    """Read a gene and its score on each line (RNK), with or without a header."""
+    with reading(path) as file:
+        grid = read_grid(file)
+        rows = {line: row for line, row in grid.rows.items() if not row[0].startswith("#")}
+        if not rows:
+            raise InputError("It holds only comments.")
+        table = Table.of(Grid(rows, grid.separator))
+        if table.cells.shape[1] != 2:
+            raise InputError(
+                f"A ranking has two columns, gene and score, but this has {table.cells.shape[1]}."
+            )
+        gene, score = table.cells.columns
+        return pd.Series(
+            table.numbers([score])[score].to_numpy(), table.ids(gene, "gene IDs"), name="score"
+        )
+
+
+def read_gct(path: FilePath) -> pd.DataFrame:
+    """Read a GCT 1.2 or 1.3 file as genes x samples, without its annotations."""
+    with reading(path) as file:
+        return gct_values(read_grid(file, "\t"))
+
+
+def gct_values(grid: Grid) -> pd.DataFrame:
+    """Take the values out of a GCT file's cells, checking the sizes that it declares."""
+    (_, version), (_, sizes), *rest = [*grid.rows.items(), (0, [])][: max(len(grid.rows), 2)]
+    n_sizes = {"#1.2": 2, "#1.3": 4}.get(version[0])
+    if (
+        len(sizes) != n_sizes
+        or not all(re.fullmatch(r"[0-9]{1,9}", size) for size in sizes)
+        or not rest
+    ):
+        raise InputError(
+            "A GCT file starts with #1.2 or #1.3, then a line of sizes, then a header."
+        )
+    n_genes, n_samples, n_row_fields, n_column_fields = [*map(int, sizes), 1, 0][:4]
+    header, body = rest[0], rest[1 + n_column_fields :]
+    found = (len(body), len(header[1]) - 1 - n_row_fields)
+    if found != (n_genes, n_samples):
+        raise InputError(
+            f"Line 2 declares {n_genes} genes and {n_samples} samples, but there are {found[0]} and "
+            f"{found[1]}. Correct it, and check that the Description column is there."
+        )
+    table = Table.of(
+        Grid({line: [row[0], *row[1 + n_row_fields :]] for line, row in [header, *body]}, "\t"),
+        header=True,
+    )
+    gene, *samples = table.cells.columns
+    values = table.numbers(samples).set_axis(table.ids(gene, "gene IDs").rename("gene"))
+    return values.mask(values == -666) if n_sizes == 4 else values
+
+
+def read_cls(path: FilePath, profile: str | None = None) -> list[str] | list[float]:
+    """Read a class, or a measurement, for each sample. They go with the samples by position.
+
+    A continuous file may hold several profiles; ``profile`` then names the one to read.
+    """
+    with reading(path) as file:
+        lines = [line.strip() for line in read_text(file).splitlines() if line.strip()]
+        if lines and re.fullmatch(r"(?i)#\s*numeric", lines[0]):
+            return _measurements(lines[1:], profile)
+        if (
+            len(lines) != 3
+            or not re.fullmatch(r"[0-9]{1,9}\s+[0-9]{1,9}\s+1", lines[0])
+            or lines[1][0] != "#"
+        ):
+            raise InputError(
+                "A CLS file has three lines: the sizes, '#' with the class names, and the labels."
+            )
+        names, labels = lines[1][1:].split(), lines[2].split()
+        met, declared = list(dict.fromkeys(labels)), [int(size) for size in lines[0].split()[:2]]
+        if declared != [len(labels), len(set(names))] or len(met) != len(names):
+            raise InputError(
+                f"Line 1 declares {declared[0]} samples in {declared[1]} classes, which lines 2 and 3 do not have."
+            )
+        if set(met) == set(names) and not all(label.isdigit() for label in met):
+            return labels
+        if met not in (names, [str(i) for i in range(len(names))]):
+            raise InputError(
+                f"The labels appear in the order {quote(met)}, which programs match to {quote(names)} "
+                "in different ways. Write the class names themselves on line 3."
+            )
+        return [names[met.index(label)] for label in labels]
+
+
+def _measurements(lines: list[str], profile: str | None) -> list[float]:
+    if not lines or len(lines) % 2 or not all(line.startswith("#") for line in lines[::2]):
+        raise InputError("After #numeric come pairs of lines: '#' with a name, and its values.")
+    names = [line[1:].strip() for line in lines[::2]]
+    name = names[0] if profile is None and len(names) == 1 else profile
+    if name is None or name not in names:
+        raise InputError(f"Choose one of its profiles, {quote(names)}, with profile=.")
+    row = 2 * names.index(name) + 1
+    values = lines[row].split()
+    table = Table(pd.DataFrame({name: values}, [row + 2] * len(values)), False, " ")
+    return table.numbers([name])[name].tolist()
+
+
+def _columns(file: Path) -> list[list[str]]:
+    """Turn a GMX file into rows, keeping its line of descriptions even if that is empty."""
+    rows = read_grid(file, "\t").rows
+    first = min(rows)
+    lines = [
+        rows[first],
+        rows.get(first + 1, []),
+        *(row for line, row in rows.items() if line > first + 1),
+    ]
+    return [
+        [cell for cell in column if cell != "null"] for column in zip_longest(*lines, fillvalue="")
+    ]
+
+
+def _one_column(rows: Iterable[list[str]]) -> list[str]:
+    genes = [row for row in rows if not row[0].startswith("#")]
+    if wide := [row for row in genes if len(row) > 1]:
+        raise InputError(f"Give one gene on each line, not {quote(wide[0])}.")
+    return [row[0] for row in genes]
+
+
+def _members(cells: Iterable[str]) -> tuple[str, ...]:
+    """Drop empty cells, repeats, and Enrichr's weights, as in ``TP53,1.0``."""
+    pairs = (cell.partition(",") for cell in cells if cell)
+    return tuple(
+        dict.fromkeys(
+            gene if is_number(weight) else gene + comma + weight for gene, comma, weight in pairs
+        )
+    )

@@ -1,0 +1,173 @@
+"""Signed pathways from KGML, SIF or an edge table."""
+
+import io
+from collections.abc import Mapping
+from itertools import product
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError
+
+import pandas as pd
+from defusedxml import ElementTree
+
+from rnaseq_teach.errors import InputError, quote
+from rnaseq_teach.io.grid import Grid, read_grid
+from rnaseq_teach.io.gsea_files import read_gene_sets
+from rnaseq_teach.io.table import Table
+from rnaseq_teach.io.text import FilePath, check_size, extension, read_bytes, read_text, reading
+from rnaseq_teach.pathways import Pathway, pathways_from_edges
+
+MAX_XML_BYTES = 10_000_000
+MAX_XML_DEPTH = 20
+MAX_GENES = 3000
+MAX_EDGES = 500_000
+EXTENSIONS = (".xml", ".kgml", ".sif", ".tsv", ".csv", ".txt", ".xlsx")
+
+ACTIVATING = (
+    "1",
+    "+1",
+    "1.0",
+    "+",
+    "activation",
+    "activates",
+    "activate",
+    "stimulates",
+    "expression",
+)
+INHIBITING = ("-1", "-1.0", "-", "inhibition", "inhibits", "inhibit", "represses", "repression")
+SIGNS = dict.fromkeys(ACTIVATING, 1) | dict.fromkeys(INHIBITING, -1)
+
+
+def read_pathways(
+    path: FilePath, members: FilePath | None = None, *, signs: Mapping[str, int] | None = None
+) -> dict[str, Pathway]:
+    """Read a KGML file, a SIF file, an edge table, or a folder of them.
+
+    Parameters
+    ----------
+    path
+        An edge table has the columns ``pathway_id``, ``source``, ``target`` and ``sign``.
+    members
+        A GMT file that adds, by pathway ID, the genes that have no edge.
+    signs
+        What other types of edge mean: 1, -1, or 0 for no edge. For example ``{"pp": 0}``.
+    """
+    meanings = SIGNS | {kind.lower(): sign for kind, sign in (signs or {}).items()}
+    listed = read_gene_sets(members) if members else {}
+    pathways: dict[str, Pathway] = {}
+    for each in pathway_files(path):
+        with reading(each) as file:
+            reader = {".xml": _read_kgml, ".kgml": _read_kgml, ".sif": _read_sif}.get(
+                extension(file), _read_edges
+            )
+            for name, graph in reader(file, meanings).items():
+                if name in pathways:
+                    raise InputError(f"Another file already has a pathway {name!r}. Rename one.")
+                pathways[name] = Pathway(
+                    graph.edges, [*graph.members, *listed.get(name, ())], graph.description
+                )
+                check_size(len(pathways[name].members), MAX_GENES, "genes in one pathway")
+    if listed and not set(listed) & set(pathways):
+        raise InputError(
+            f"{members}: its sets, {quote(listed, 3)}, are not named like the pathways, {quote(pathways, 3)}."
+        )
+    return {name: Pathway([], genes) for name, genes in listed.items()} | pathways
+
+
+def pathway_files(path: FilePath) -> list[Path]:
+    """List the one file, or the pathway files of a folder."""
+    with reading(path) as given:
+        if not given.is_dir():
+            return [given]
+        files = sorted(
+            file
+            for file in given.iterdir()
+            if extension(file) in EXTENSIONS and file.name[0] not in ".~"
+        )
+        if not files:
+            raise InputError(f"The folder has no file that ends in {quote(EXTENSIONS, 9)}.")
+        return files
+
+
+def _sign(kind: str, meanings: Mapping[str, int], line: object) -> int:
+    if kind.lower() not in meanings:
+        raise InputError(
+            f"Line {line} has an edge of type {quote([kind])}, whose sign is not known. Write 1 or -1, "
+            "or say what it means: signs={TYPE: 1}, or --sign TYPE=1, with 1, -1 or 0 for no edge."
+        )
+    return meanings[kind.lower()]
+
+
+def _read_edges(file: Path, meanings: Mapping[str, int]) -> dict[str, Pathway]:
+    grid = read_grid(file)
+    rows = {line: [cell.lower() for cell in row] for line, row in list(grid.rows.items())[:100]}
+    start = next(
+        (line for line, row in rows.items() if {"source", "target", "sign"} <= set(row)), None
+    )
+    if start is None:
+        raise InputError("An edge table needs the columns pathway_id, source, target and sign.")
+    header = {start: [name.replace(" ", "_") for name in rows[start]]}
+    body = {line: row for line, row in grid.rows.items() if line > start}
+    cells = Table.of(Grid(header | body, grid.separator), header=True).cells
+    edges: pd.DataFrame = cells.assign(
+        sign=[_sign(kind, meanings, line) for line, kind in cells["sign"].items()]
+    )
+    graphs = pathways_from_edges(edges[edges["sign"] != 0].mask(edges == ""))
+    titles = dict(
+        zip(cells["pathway_id"], cells.get("pathway_name", [""] * len(cells)), strict=True)
+    )
+    return {name: Pathway(graph.edges, description=titles[name]) for name, graph in graphs.items()}
+
+
+def _read_sif(file: Path, meanings: Mapping[str, int]) -> dict[str, Pathway]:
+    edges, genes = [], []
+    for line, row in read_grid(file, "\t" if "\t" in read_text(file) else " ").rows.items():
+        source, *rest = filter(None, row)
+        if len(rest) == 1:
+            raise InputError(
+                f"Line {line} has two cells. SIF needs 'source type target', or one gene alone."
+            )
+        genes += [source, *rest[1:]]
+        if rest and (sign := _sign(rest[0], meanings, line)):
+            edges += [(source, target, sign) for target in rest[1:]]
+    return {Path(file.name.removesuffix(".gz")).stem: Pathway(edges, genes)}
+
+
+def _read_kgml(file: Path, meanings: Mapping[str, int]) -> dict[str, Pathway]:
+    root = _parse_xml(file)
+    if root.tag != "pathway":
+        raise InputError("It is not KGML: its root element is not <pathway>.")
+    genes = {
+        entry.get("id"): {name.rpartition(":")[2] for name in entry.get("name", "").split()}
+        for entry in root.findall("entry[@type='gene']")
+    }
+    groups = {
+        entry.get("id"): set().union(
+            *(genes.get(part.get("id"), ()) for part in entry.findall("component"))
+        )
+        for entry in root.findall("entry[@type='group']")
+    }
+    entries, edges = genes | groups, []
+    for relation in root.findall("relation"):
+        signs = {
+            meanings.get(subtype.get("name", ""), 0) for subtype in relation.findall("subtype")
+        } - {0}
+        sources, targets = (entries.get(relation.get(end), set()) for end in ("entry1", "entry2"))
+        check_size(len(edges) + len(sources) * len(targets), MAX_EDGES, "edges")
+        edges += product(sources, targets, signs)
+    name = root.get("name", file.stem).removeprefix("path:")
+    return {name: Pathway(edges, set().union(*genes.values()), root.get("title", ""))}
+
+
+def _parse_xml(file: Path) -> Element:
+    """Parse without entities or the remote DTD, refusing deep nesting as soon as it appears."""
+    data, depth = io.BytesIO(read_bytes(file, MAX_XML_BYTES)), 0
+    try:
+        for event, element in ElementTree.iterparse(data, ("start", "end")):
+            depth += 1 if event == "start" else -1
+            check_size(depth, MAX_XML_DEPTH, "levels of nesting")
+            root: Element = element  # the last element to end
+    except InputError:
+        raise
+    except (ParseError, ValueError, LookupError) as error:
+        raise InputError(f"It is not usable XML ({error}). Download it again.") from None
+    return root

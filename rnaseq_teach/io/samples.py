@@ -1,0 +1,70 @@
+"""Sample sheets, as people save them."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from rnaseq_teach.errors import InputError, quote
+from rnaseq_teach.io.table import MISSING, Table, is_number
+from rnaseq_teach.io.text import FilePath, reading
+from rnaseq_teach.validation import spelling_variants
+
+SAMPLE_HEADING = re.compile(r"(?i)#?\s*samples?[ ._]?(id|name)?")
+
+
+def read_samples(path: FilePath, names: Iterable[object] = ()) -> pd.DataFrame:
+    """Read a table with a row for each sample, indexed by sample name.
+
+    The names come from the column that holds most of the given ``names``; without those, from a
+    column called ``sample`` or else the first. Columns of numbers become numbers. Spellings
+    that differ only in case, such as ``Treated`` and ``treated``, become the most common one,
+    and ``attrs["remarks"]`` says so.
+    """
+    with reading(path) as file:
+        table = Table.read(file)
+        if not table.has_header or table.cells.shape[1] < 2:
+            raise InputError(
+                "A sample sheet needs a header, a column of sample names, and one that describes them."
+            )
+        key = _name_column(table.cells, {str(name) for name in names})
+        remarks: list[str] = []
+        columns = {
+            name: _column(table, name, remarks) for name in table.cells.columns.drop(key) if name
+        }
+        sheet = pd.DataFrame(columns).set_axis(table.ids(key, "sample names").rename("sample"))
+    sheet.attrs["remarks"] = remarks
+    return sheet
+
+
+def _name_column(cells: pd.DataFrame, names: set[str]) -> str:
+    def merit(column: str) -> tuple[int, bool]:
+        return len(names & set(cells[column])), bool(SAMPLE_HEADING.fullmatch(column)) and cells[
+            column
+        ].is_unique
+
+    return max(cells.columns, key=merit)
+
+
+def _column(table: Table, name: str, remarks: list[str]) -> "pd.Series[Any]":
+    cells = table.cells[name]
+    present = cells[~cells.isin(MISSING)]
+    if all(is_number(cell) and not re.match(r"0\d", cell) for cell in present):
+        try:
+            numbers = table.numbers([name])[name]
+        except InputError:  # a date such as 01.02.2024 is a label; a design refuses it as an amount
+            return present.reindex(cells.index)
+        return (
+            numbers.astype(int)
+            if (numbers % 1 == 0).all() and numbers.abs().max() < 1e15
+            else numbers
+        )
+    for spellings in spelling_variants(present):
+        if len(spellings[0]) > 1:  # a and A may well be two alleles
+            usual = max(spellings, key=lambda spelling: ((present == spelling).sum(), spelling))
+            present = present.mask(present.isin(spellings), usual)
+            remarks.append(
+                f"In the sample sheet's column {name!r}, {quote(spellings)} were read as one level."
+            )
+    return pd.Series(present.tolist(), present.index).reindex(cells.index)

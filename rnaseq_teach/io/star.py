@@ -1,0 +1,52 @@
+"""STAR's gene counts, which hold one column for each kind of library."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from rnaseq_teach.errors import InputError, quote
+from rnaseq_teach.io.count_matrix import SUMMARY_ROW
+from rnaseq_teach.io.table import Table
+from rnaseq_teach.validation import check_choice
+
+STRANDS = ("unstranded", "forward", "reverse")
+GDC_COLUMNS = ["unstranded", "stranded_first", "stranded_second"]
+
+
+def is_star(table: Table) -> bool:
+    """Whether a table is one sample's ``ReadsPerGene.out.tab``, or the GDC's version of it."""
+    plain = (
+        not table.has_header and table.cells.shape[1] == 4 and table.cells.iat[0, 0] == "N_unmapped"
+    )
+    return plain or set(GDC_COLUMNS) <= set(table.cells)
+
+
+def read_star(table: Table) -> pd.DataFrame:
+    """Return the three counts of each gene."""
+    gene, *columns = table.cells.columns
+    values = table.numbers(GDC_COLUMNS if table.has_header else columns).set_axis(
+        table.ids(gene, "gene IDs")
+    )
+    return values.loc[[not SUMMARY_ROW.fullmatch(name) for name in values.index]].set_axis(
+        list(STRANDS), axis=1
+    )
+
+
+def choose_strand(samples: Mapping[str, pd.DataFrame], given: str | None) -> str:
+    """Tell the kind of library from the share of stranded reads that lie on the genes' own strand."""
+    if given is not None:
+        check_choice(given, STRANDS, "strand")
+        return given
+    shares = {
+        name: t["forward"].sum() / max(t[["forward", "reverse"]].sum().sum(), 1)
+        for name, t in samples.items()
+    }
+    for strand, low, high in (("unstranded", 0.4, 0.6), ("forward", 0.8, 1), ("reverse", 0, 0.2)):
+        if all(low <= share <= high for share in shares.values()):
+            return strand
+    lowest, *_, highest = sorted([*shares] * 2, key=lambda name: shares[name])
+    raise InputError(
+        f"STAR's counts do not show one kind of library: the forward strand has {shares[lowest]:.0%} of "
+        f"the reads in {lowest!r} and {shares[highest]:.0%} in {highest!r}. "
+        f"Choose from {quote(STRANDS)} with strand= or --strand."
+    )

@@ -1,0 +1,64 @@
+"""A file's text, within the limits on size."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from charset_normalizer import from_bytes
+
+from rnaseq_teach.errors import InputError
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+MAX_BYTES = 250_000_000
+MAX_LINES = 2_000_000
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[Path]:
+    """Put the file's name in front of whatever is wrong with it."""
+    try:
+        yield Path(path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"{path}: cannot be read ({reason}). Check the name and the file."
+        ) from None
+
+
+def check_size(size: int, limit: int, unit: str) -> None:
+    """Refuse a file that is over a limit."""
+    if size > limit:
+        raise InputError(f"It has more than the limit of {limit:,} {unit}. Give a smaller file.")
+
+
+def extension(path: Path) -> str:
+    """Return the lower-case extension, ignoring a final ``.gz``."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Read a file, decompressing it if its name ends in ``.gz``."""
+    check_size(path.stat().st_size, limit, "bytes")
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        data: bytes = file.read(limit + 1)
+    check_size(len(data), limit, "bytes once decompressed")
+    return data
+
+
+def read_text(path: Path) -> str:
+    """Read UTF-8, UTF-16 or Windows text, with any line ending turned into a newline."""
+    data = read_bytes(path, MAX_BYTES)
+    check_size(max(data.count(b"\n"), data.count(b"\r")), MAX_LINES, "lines")
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    if match is None or "\0" in str(match):
+        raise InputError(
+            "It is not text. Save it as UTF-8 text or xlsx; a gzip file's name must end in .gz."
+        )
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
