@@ -83,6 +83,9 @@ EXERCISES = [
                 "you divided by each gene's total. A sample is a column.": (
                     lambda k: k / k.sum(axis=1, keepdims=True)
                 ),
+                "axis=1 gives one total for each gene. Sum down the columns instead.": (
+                    lambda k: k / k.sum(axis=1)
+                ),
                 "a share lies between 0 and 1. Do not multiply by 100.": (
                     lambda k: 100 * k / k.sum(axis=0)
                 ),

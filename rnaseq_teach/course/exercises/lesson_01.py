@@ -106,7 +106,7 @@ EXERCISES = [
             "Wherever the read falls, p is above 0.05. Make one lane more surprising.": lambda n: (
                 _false_positive_rate(n) > 0
             ),
-            "A read in the shallow lane gives p < 0.05, but falls there too rarely.": lambda n: (
+            "A read in the shallow lane gives p < 0.05, but too rarely. Make the lanes less unequal.": lambda n: (
                 round(_false_positive_rate(n), 9) >= 0.15
             ),
         },

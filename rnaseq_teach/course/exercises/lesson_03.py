@@ -80,8 +80,8 @@ EXERCISES = [
             "That is the apparent fold change of a gene that did change.": "F / (1 - h + h*F)",
         },
         hint="Let the control's levels add up to 1. What do the treated levels add up to?",
-        explanation="Only the share of the reads matters, not the number of genes: one gene "
-        "with a large h is enough.",
+        explanation="This is lesson 00's formula, for many genes at once. Only their share of the "
+        "reads matters, not their number: one gene with a large h is enough.",
     ),
     Implementation(
         variable="control_factors",
