@@ -1,0 +1,101 @@
+"""The P53 case study. None of its exercises needs the downloaded data."""
+
+import numpy as np
+from hypothesis import strategies as st
+from numpy.typing import ArrayLike
+
+from rnaseq_teach.course.exercise import Choice, Construction, Implementation, Number
+from rnaseq_teach.verify.functions import FunctionCheck
+
+
+def _set_size(line: str, measured: list[str]) -> int:
+    return len(set(line.split("\t")[2:]) & set(measured))
+
+
+def _difference(values: ArrayLike) -> float:
+    """Return WT's mean less MUT's, which has the sign of the signal-to-noise."""
+    wt, mut = np.reshape(values, (2, 3)).mean(axis=1)
+    return float(wt - mut)
+
+
+_GENES = st.sampled_from("ABCD")
+_LINES = st.builds(
+    lambda description, members: "\t".join(["my_set", description, *members]),
+    st.sampled_from(["na", "A", "targets of B"]),
+    st.lists(_GENES, min_size=1, max_size=5),
+)
+
+EXERCISES = [
+    Choice(
+        variable="what_differs",
+        right="b",
+        wrong={
+            "a": "What is the ES divided by to give the NES, and where does that come from?",
+            "c": "The ES comes from the observed labels alone. Which step of it would be random?",
+        },
+        explanation="The NES divides by a mean of random null scores, so sets with close NES "
+        "can even change places.",
+    ),
+    Number(
+        variable="padj_at_floor",
+        right=0.15,
+        mistakes={
+            "That is the p-value. Now adjust it for the 300 tests.": 0.002,
+            "That is Bonferroni's. Benjamini-Hochberg also divides by the rank.": 0.6,
+            "Only the null scores of the same sign count, so n is 499.": 300 / 4 / 1001,
+            "A sampled p-value is never 0: it is (b + 1) / (n + 1).": 0,
+        },
+        hint="Find (b + 1) / (n + 1), and multiply it by m / k.",
+        explanation="The number of permutations, and not the biology, has set this padj.",
+    ),
+    Implementation(
+        variable="set_size",
+        check=FunctionCheck(
+            reference=_set_size,
+            inputs=st.fixed_dictionaries(
+                {"line": _LINES, "measured": st.lists(_GENES, min_size=1, unique=True)}
+            ),
+            mistakes={
+                "you counted members that were not measured.": lambda line, _: len(
+                    set(line.split("\t")[2:])
+                ),
+                "a member that is listed twice counts once.": lambda line, measured: sum(
+                    gene in measured for gene in line.split("\t")[2:]
+                ),
+                "the second field is a description, not a member.": lambda line, measured: len(
+                    set(line.split("\t")[1:]) & set(measured)
+                ),
+                "split at tabs only: a description may hold spaces.": lambda line, measured: len(
+                    set(line.split()[2:]) & set(measured)
+                ),
+            },
+        ),
+        explanation="The limits of 15 and 500 apply to this size, so which sets are tested "
+        "depends on which genes were measured.",
+    ),
+    Construction(
+        variable="changes_sign",
+        requirements={
+            "Give a list of six positive numbers.": lambda x: (
+                np.shape(x) == (6,) and all(0 < value < np.inf for value in x)
+            ),
+            "The values should vary within each class.": lambda x: (
+                len(set(x[:3])) > 1 and len(set(x[3:])) > 1
+            ),
+            "As they stand, the first three should have the higher mean.": lambda x: (
+                _difference(x) > 0
+            ),
+            "The score of the logs is not negative. What does a log do to one huge value?": (
+                lambda x: _difference(np.log(x)) < -1e-12
+            ),
+        },
+        near_misses=(
+            [0, 1, 100, 10, 11, 12],
+            [1, 1, 100, 10, 10, 10],
+            [1, 2, 3, 4, 6, 8],
+            [4, 6, 8, 1, 2, 3],
+        ),
+        explanation="One bright sample can lift a mean, but hardly a mean of logs. The scale "
+        "can decide which end of the ranking a gene goes to.",
+    ),
+]
