@@ -64,11 +64,15 @@ EXERCISES = [
             "Every entry of the 2 x 2 matrix has a factor n. What does the determinant get?": (
                 "-log(n * mu1 * mu2 / ((1 + alpha*mu1) * (1 + alpha*mu2))) / 2"
             ),
+            "Sum over the n samples of each group: every entry of the matrix has a factor n.": (
+                "-log(mu1 * mu2 / ((1 + alpha*mu1) * (1 + alpha*mu2))) / 2"
+            ),
             "Those are the Poisson's weights. Use mu / (1 + alpha mu).": (
                 "-log(n**2 * mu1 * mu2) / 2"
             ),
         },
-        hint="Entry (a, b) of the matrix is the sum over samples of w_j x_ja x_jb.",
+        hint="Entry (a, b) of the matrix is the sum over samples of w_j x_ja x_jb. The "
+        "determinant is the product of the diagonal entries minus that of the other two.",
         explanation="For large means each weight is about 1/alpha, so the term is ln(alpha) plus "
         "a constant: the normal case's (p/2) ln(variance), with p = 2.",
     ),

@@ -39,6 +39,8 @@ EXERCISES = [
         right=[0.0001768, 0.2113],
         mistakes={
             "Those are one tail each. Double them.": [0.0000884, 0.10565],
+            "The threshold test doubles its tail too.": [0.0001768, 0.10565],
+            "Take the size of the estimate, 1.5, before you subtract T.": [0.0001768, 1.0],
             "Subtract T from the size of the estimate, 1.5, not from -1.5.": [0.0001768, 4.105e-10],
         },
         hint="Find z = (|estimate| - T) / SE for T = 0 and T = 1, and then 2 Phi(-z) for each.",
