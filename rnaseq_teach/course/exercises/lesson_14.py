@@ -1,0 +1,111 @@
+"""Lesson 14: the significance of an enrichment score."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from hypothesis import strategies as st
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.course.exercise import Choice, Construction, Formula, Implementation, Number
+from rnaseq_teach.pathways.significance import Null, judge
+from rnaseq_teach.pvalues import sampled_pvalue
+from rnaseq_teach.verify.functions import FunctionCheck
+
+_NES = st.lists(st.sampled_from([1.0, -1.0, 1.5, 2.0, 0.5, -2.0]), max_size=5)
+
+
+def _share(values: FloatArray, x: float) -> float:
+    return float(np.mean(values[values > 0] >= x))
+
+
+def _pooled_fdr(x: float, observed: FloatArray, pool: FloatArray) -> float:
+    return min(_share(pool, x) / _share(observed, x), 1.0)
+
+
+def _ignoring_signs(null: Sequence[float]) -> float:
+    return float(sampled_pvalue(np.count_nonzero(np.abs(null) >= 0.5), len(null)))
+
+
+EXERCISES = [
+    Choice(
+        variable="lone_set",
+        right="c",
+        wrong={
+            "a": "Even with b = 0, the p-value is 1/(n + 1).",
+            "b": "That is its p-value. What does BH do to it among 4,000 sets?",
+        },
+        explanation="Its p-value stops at about 1/501, and about eight of the null sets reach "
+        "that floor too, by chance. Nothing tells it from them.",
+    ),
+    Number(
+        variable="nes_and_p",
+        right=[-1.5, 3 / 5],
+        mistakes={
+            "The NES keeps the sign of the ES.": [1.5, 3 / 5],
+            "That is b/n. The observed set counts as one more draw.": [-1.5, 2 / 4],
+            "A null score that ties with the observed one counts towards b.": [-1.5, 2 / 5],
+            "n counts only the null scores of the same sign.": [-1.5, 3 / 10],
+        },
+        hint="Give [NES, p], using only the negative null scores for both.",
+        explanation="The four negative scores have a mean size of 0.4, and two reach 0.6.",
+    ),
+    Formula(
+        variable="splitting_variance",
+        symbols={"c": (0.1, 0.4), "M": (50, 500), "p": (0.0001, 0.01)},
+        right="log(p) / log(c) * (1 - c) / (M*c)",
+        mistakes={
+            "That is one level's variance. How many levels are there?": "(1 - c) / (M*c)",
+            "The number of levels depends on c too: solve c^L = p.": (
+                "-log(p) / log(2) * (1 - c) / (M*c)"
+            ),
+            "c (1 - c) / M is the variance of a share, not of its log.": (
+                "log(p) / log(c) * c * (1 - c) / M"
+            ),
+        },
+        hint="Multiply the number of levels by the variance of the log of one share.",
+        explanation="A smaller share needs fewer levels, but estimates each less precisely.",
+    ),
+    Implementation(
+        variable="pooled_fdr",
+        check=FunctionCheck(
+            reference=_pooled_fdr,
+            inputs=st.fixed_dictionaries(
+                {
+                    "x": st.sampled_from([1.0, 1.5, 2.0]),
+                    "observed": _NES.map(lambda nes: np.array([2.5, *nes])),
+                    "pool": _NES.map(lambda nes: np.array([1.0, *nes])),
+                }
+            ),
+            mistakes={
+                "both shares are taken among the positive NES only.": lambda x, nes, pool: min(
+                    np.mean(pool >= x) / np.mean(nes >= x), 1
+                ),
+                "the ratio is capped at 1.": lambda x, nes, pool: _share(pool, x) / _share(nes, x),
+                "divide by the share of the observed NES.": lambda x, nes, pool: _share(pool, x),
+                "an NES equal to x counts too.": lambda x, nes, pool: _pooled_fdr(
+                    x + 0.1, nes, pool
+                ),
+            },
+        ),
+        explanation="The package also keeps the numerator above 0 when no null NES reaches x, "
+        "for the same reason as it avoids b/n.",
+    ),
+    Construction(
+        variable="lopsided_null",
+        requirements={
+            "Give a list of numbers between -1 and 1.": lambda null: (
+                len(null) > 0 and all(-1 <= score <= 1 for score in null)
+            ),
+            "By the lesson's rule p is above 0.05. How many negative scores does 1/(n + 1) need, "
+            "and how large may they be?": lambda null: (
+                judge(-0.5, Null(np.array(null, dtype=float)), "two-sided").pvalue <= 0.05
+            ),
+            "Your colleague's p is below 0.5. Which scores count in that b, and not in yours?": (
+                lambda null: _ignoring_signs(null) >= 0.5
+            ),
+        },
+        near_misses=([-0.2, 0.7, 0.7], [-0.2] * 19 + [0.2] * 19, [-0.2] * 19 + [7] * 19),
+        explanation="Large scores at the other end of the list hide a result that no random set "
+        "of its own sign comes near.",
+    ),
+]
