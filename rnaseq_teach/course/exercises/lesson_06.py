@@ -18,8 +18,8 @@ def _with_indicators(labels: Sequence[str], levels: Iterable[str]) -> FloatArray
     return np.array([[True] * len(labels), *indicators], dtype=float).T
 
 
-def _factor_matrix(labels: Sequence[str], reference: str) -> FloatArray:
-    return _with_indicators(labels, sorted(set(labels) - {reference}))
+def _factor_matrix(labels: Sequence[str], baseline: str) -> FloatArray:
+    return _with_indicators(labels, sorted(set(labels) - {baseline}))
 
 
 def _is_confounded(batches: Sequence[str]) -> bool:
@@ -78,7 +78,7 @@ EXERCISES = [
             .filter(lambda labels: len(set(labels)) > 1)
             .flatmap(
                 lambda labels: st.fixed_dictionaries(
-                    {"labels": st.just(labels), "reference": st.sampled_from(sorted(set(labels)))}
+                    {"labels": st.just(labels), "baseline": st.sampled_from(sorted(set(labels)))}
                 )
             ),
             mistakes={
@@ -88,11 +88,11 @@ EXERCISES = [
                 "the reference need not be first in the alphabet.": lambda labels, _: (
                     _factor_matrix(labels, min(labels))
                 ),
-                "the first column is the intercept, all ones.": lambda labels, reference: (
-                    _factor_matrix(labels, reference)[:, 1:]
+                "the first column is the intercept, all ones.": lambda labels, baseline: (
+                    _factor_matrix(labels, baseline)[:, 1:]
                 ),
-                "samples go in rows, and coefficients in columns.": lambda labels, reference: (
-                    _factor_matrix(labels, reference).T
+                "samples go in rows, and coefficients in columns.": lambda labels, baseline: (
+                    _factor_matrix(labels, baseline).T
                 ),
             },
         ),
