@@ -139,7 +139,7 @@ class Design:
     def _between_levels(
         self, factor: str, numerator: object, denominator: object, at: dict[str, object]
     ) -> Contrast:
-        sides = [self._level(factor, numerator), self._level(factor, denominator)]
+        sides = [self.level(factor, numerator), self.level(factor, denominator)]
         if sides[0] == sides[1]:
             raise InputError(f"The contrast compares {numerator!r} with itself. Name two levels.")
         partners = {name for term in self.terms if factor in term for name in term} - {factor}
@@ -148,7 +148,7 @@ class Design:
         rows = self.samples.iloc[[0, 0]].reset_index(drop=True).assign(**{factor: sides})
         for name, value in at.items():
             is_factor = name in self.factors
-            rows[name] = self._level(name, value) if is_factor else as_numbers([value] * 2, name)  # type: ignore[arg-type]
+            rows[name] = self.level(name, value) if is_factor else as_numbers([value] * 2, name)  # type: ignore[arg-type]
         categories = self.samples.select_dtypes("category").dtypes.to_dict()
         x = self.spec.get_model_matrix(rows.astype(categories), context={}).to_numpy(dtype=float)
         where = "".join(f", at {name} = {value}" for name, value in at.items())
@@ -157,7 +157,8 @@ class Design:
             x[0] - x[1], f"{factor}: {numerator} against {denominator}{where}", compared
         )
 
-    def _level(self, factor: str, level: object) -> Any:
+    def level(self, factor: str, level: object) -> Any:
+        """Find a level as the sample sheet has it, given its name in any case, or its number."""
         if factor not in self.samples:
             raise InputError(
                 f"{factor!r} is not in the design {self.formula!r}, "
@@ -165,7 +166,7 @@ class Design:
             )
         levels = self.samples[factor].unique()
         for known in levels:
-            if known == level or str(known) == str(level):
+            if known == level or str(known) in (str(level), f"{level}.0"):
                 return known
         alike = [known for known in levels if str(known).casefold() == str(level).casefold()]
         if len(alike) == 1:

@@ -5,32 +5,60 @@ from typing import Annotated
 
 import typer
 
+from rnaseq_teach.cli import options
 from rnaseq_teach.cli.terminal import plain_errors, progress_bars
 
 
 def analyze(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
-    example: Annotated[str, typer.Option(metavar="NAME", help="A bundled experiment: airway.")],
-    seed: Annotated[int, typer.Option(min=0, help="The seed of all random draws.")] = 0,
+    counts: options.Counts = None,
+    samples: options.Samples = None,
+    design: options.Design = None,
+    contrast: options.Contrast = None,
+    at: options.At = None,
+    example: options.Example = None,
+    gene_sets: options.GeneSets = None,
+    pathways: options.Pathways = None,
+    members: options.Members = None,
+    sign: options.Sign = None,
+    transcripts: options.Transcripts = None,
+    strand: options.Strand = None,
+    seed: options.Seed = 0,
 ) -> None:
     """Go from counts to genes and pathways, and write tables and a report."""
-    from rnaseq_teach import analysis, datasets, report
+    from rnaseq_teach import analysis, report
+    from rnaseq_teach.cli.inputs import Inputs
     from rnaseq_teach.io.folder import replaceable_files
-    from rnaseq_teach.resources import folder
-    from rnaseq_teach.validation import check_choice
 
     with plain_errors():
-        check_choice(example, ["airway"], "example")
         replaceable_files(out, report.FILES)
+        inputs = Inputs()
+        experiment = inputs.experiment(
+            counts, samples, design, contrast, at, example, transcripts, strand
+        )
+        sets, graphs = inputs.gene_sets(gene_sets), inputs.pathways(pathways, members, sign)
         with progress_bars() as progress:
-            contrast = ("dex", "treated", "untreated")
             found = analysis.analyze(
-                *datasets.airway(), "~ cell + dex", contrast, seed=seed, progress=progress
+                **experiment, gene_sets=sets, pathways=graphs, seed=seed, progress=progress
             )
-            progress("Writing the report", 0)
-            inputs = {path.name: path for path in sorted(folder("data").glob("airway_*"))}
-            report.save(
-                found, out, options={"example": example, "gene_sets": "hallmark"}, inputs=inputs
-            )
-            progress("Writing the report", 1)
-    typer.echo(f"Open {out / 'report.html'}")
+            progress("Writing the results", 0)
+            chosen = {
+                "example": example,
+                "counts": [str(path) for path in counts or []],
+                "samples": samples and str(samples),
+                "at": experiment["at"],
+                "gene_sets": gene_sets or ("hallmark" if found.by_set else None),
+                "pathways": pathways and str(pathways),
+                "members": members and str(members),
+                "sign": sign,
+                "transcripts": transcripts and str(transcripts),
+                "strand": strand,
+            }
+            report.save(found, out, options=chosen, inputs=inputs.files, remarks=inputs.remarks)
+            progress("Writing the results", 1)
+    for remark in inputs.remarks:
+        typer.echo(remark)
+    n_called = (found.genes["padj"] < 0.05).sum()
+    typer.echo(
+        f"{found.genes.attrs['contrast']}: {n_called:,} genes at padj < 0.05. Open {out / 'report.html'}"
+    )

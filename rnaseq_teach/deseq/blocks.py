@@ -1,6 +1,7 @@
 """Run a stage over all genes, a cache-sized block of them at a time."""
 
 from collections.abc import Callable
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,11 @@ def over_genes(
     name: str = "",
 ) -> list[Any]:
     """Call ``stage`` on consecutive slices of the genes, and join each of its results."""
-    cells_per_gene = len(x) + x.shape[1] ** 2
-    jobs = blocks(n_genes, max(BLOCK_CELLS // cells_per_gene, 16))
+    cells = n_genes * (len(x) + x.shape[1] ** 2 / 4)
+    n_blocks = 2 * ceil(
+        cells / BLOCK_CELLS / 2
+    )  # an even number of equal blocks keeps two cores busy
+    jobs = blocks(n_genes, ceil(n_genes / n_blocks))
     return [
         np.concatenate(parts)
         for parts in zip(*in_threads(stage, jobs, progress, name), strict=True)

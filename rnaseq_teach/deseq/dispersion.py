@@ -1,13 +1,10 @@
 """Each gene's dispersion, alone and under a prior. Derived in lesson 08."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
-from scipy.special import digamma, gammaln
 
-from rnaseq_teach.arrays import BoolArray, FloatArray, IntArray
-from rnaseq_teach.deseq.glm import MIN_MEAN, fit_glm, glm_weights, information, leverages
+from rnaseq_teach.arrays import FloatArray, IntArray
+from rnaseq_teach.deseq.glm import MIN_MEAN, fit_coefficients
+from rnaseq_teach.deseq.likelihood import Posterior
 from rnaseq_teach.design import design_cells
 
 MIN_DISPERSION = 1e-8
@@ -18,48 +15,6 @@ TOLERANCE = 1e-6
 def max_dispersion(n_samples: int) -> int:
     """Return the largest dispersion allowed: about what all reads in one sample would give."""
     return max(10, n_samples)
-
-
-@dataclass(frozen=True, eq=False)
-class Posterior:
-    r"""The Cox-Reid adjusted log-likelihood of :math:`\ln\alpha`, plus a normal log prior.
-
-    The means are held fixed. With an infinite prior variance this is the likelihood alone.
-    """
-
-    counts: FloatArray
-    means: FloatArray
-    x: FloatArray
-    prior_mean: FloatArray
-    prior_variance: float = np.inf
-
-    def __getitem__(self, genes: IntArray | BoolArray) -> Self:
-        return type(self)(
-            self.counts[genes],
-            self.means[genes],
-            self.x,
-            self.prior_mean[genes],
-            self.prior_variance,
-        )
-
-    def height(self, log_alpha: FloatArray) -> FloatArray:
-        """Return the log posterior, without the terms that are free of the dispersion."""
-        alpha = np.exp(log_alpha)
-        k, mu, r = self.counts, self.means, 1 / alpha[:, None]
-        terms = gammaln(k + r) - gammaln(r) - k * np.log(r) - (k + r) * np.log1p(mu / r)
-        cox_reid = -np.linalg.slogdet(information(glm_weights(mu, alpha), self.x))[1] / 2
-        prior = -((log_alpha - self.prior_mean) ** 2) / (2 * self.prior_variance)
-        return np.asarray(terms.sum(axis=1) + cox_reid + prior)
-
-    def slope(self, log_alpha: FloatArray) -> FloatArray:
-        r"""Return the derivative of :meth:`height` with respect to :math:`\ln\alpha`."""
-        alpha = np.exp(log_alpha)
-        k, mu, r = self.counts, self.means, 1 / alpha[:, None]
-        terms = r * (digamma(r) - digamma(k + r) + np.log1p(mu / r) + (k - mu) / (mu + r))
-        w = glm_weights(mu, alpha)
-        cox_reid = w * leverages(w, self.x, np.linalg.inv(information(w, self.x))) / (2 * r)
-        prior = -(log_alpha - self.prior_mean) / self.prior_variance
-        return np.asarray((terms + cox_reid).sum(axis=1) + prior)
 
 
 def moment_dispersions(counts: FloatArray, factors: FloatArray, x: FloatArray) -> FloatArray:
@@ -86,7 +41,8 @@ def working_means(
     """
     if design_cells(x).max() + 1 == x.shape[1]:
         return np.maximum(factors * _least_squares(counts / factors, x), MIN_MEAN)
-    return np.maximum(fit_glm(counts, factors, x, dispersions).means, MIN_MEAN)
+    beta, _ = fit_coefficients(counts, factors, x, dispersions)
+    return np.maximum(factors * np.exp(beta @ x.T), MIN_MEAN)
 
 
 def genewise_dispersions(
@@ -97,10 +53,10 @@ def genewise_dispersions(
     At low counts the likelihood is nearly flat, so where a search stops depends on how it
     moves. This one moves as DESeq2's does; a global search would give another trend.
     """
-    likelihood = Posterior(counts, means, x, prior_mean=np.zeros(len(counts)))
+    likelihood = Posterior.of(counts, means, x)
     log_alpha, steps, first, last = _climb(likelihood, np.log(start))
     estimate = np.where(last < first + 1e-6 * np.abs(first), start, np.exp(log_alpha))
-    stuck = ((steps == 1) | (steps == MAX_STEPS)) & (estimate > 10 * MIN_DISPERSION)
+    stuck = np.flatnonzero(((steps == 1) | (steps == MAX_STEPS)) & (estimate > 10 * MIN_DISPERSION))
     estimate[stuck] = np.exp(_grid_search(likelihood[stuck]))
     return _clip(estimate, x)
 
@@ -114,11 +70,11 @@ def map_dispersions(
     prior_variance: float,
 ) -> FloatArray:
     """Maximise each gene's posterior, under a log-normal prior centred on the trend."""
-    posterior = Posterior(counts, means, x, np.log(trend), prior_variance)
+    posterior = Posterior.of(counts, means, x, np.log(trend), prior_variance)
     log_alpha, steps, _, _ = _climb(
         posterior, np.log(np.where(genewise > trend / 10, genewise, trend))
     )
-    stuck = steps == MAX_STEPS
+    stuck = np.flatnonzero(steps == MAX_STEPS)
     log_alpha[stuck] = _grid_search(posterior[stuck])
     return _clip(np.exp(log_alpha), x)
 
@@ -133,7 +89,8 @@ def _climb(
     position, first, slope = start.copy(), posterior.height(start), posterior.slope(start)
     height, rate = first.copy(), np.ones(len(start))
     tried, taken = np.zeros((2, len(start)), dtype=int)
-    climbing = np.ones(len(start), dtype=bool)
+    # At the lower limit a slope this small is rounding error, and leads nowhere.
+    climbing = (start > np.log(2 * MIN_DISPERSION)) | (np.abs(slope) > 1e-4)
     for _ in range(MAX_STEPS):
         genes = np.flatnonzero(climbing)
         if not len(genes):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from rnaseq_teach.arrays import BoolArray, FloatArray
+from rnaseq_teach.arrays import BoolArray, FloatArray, row_sums
 
 MIN_MEAN = 0.5
 """Fitted means are raised to this while iterating, which keeps a group of zeros finite."""
@@ -37,12 +37,12 @@ def glm_weights(means: FloatArray, dispersions: FloatArray) -> FloatArray:
 
 def information(weights: FloatArray, x: FloatArray) -> FloatArray:
     r"""Return :math:`X^\top W X` for each gene."""
-    return np.tensordot(weights, x[:, :, None] * x[:, None, :], axes=1)
+    return (weights @ _products(x)).reshape(len(weights), x.shape[1], x.shape[1])
 
 
 def leverages(weights: FloatArray, x: FloatArray, inverse: FloatArray) -> FloatArray:
     r"""Return :math:`h_j = w_j x_j^\top (X^\top W X)^{-1} x_j`, a count's pull on its own fit."""
-    return weights * np.tensordot(inverse, x.T[:, None, :] * x.T[None, :, :], axes=2)
+    return weights * (inverse.reshape(len(weights), x.shape[1] ** 2) @ _products(x).T)
 
 
 def log_likelihood_kernel(
@@ -54,9 +54,7 @@ def log_likelihood_kernel(
     """
     alpha = dispersions[:, None]
     log_means = np.log(np.maximum(means, 1e-300))
-    return np.asarray(
-        (counts * log_means - (counts + 1 / alpha) * np.log1p(alpha * means)).sum(axis=1)
-    )
+    return row_sums(counts * log_means - (counts + 1 / alpha) * np.log1p(alpha * means))
 
 
 def fit_glm(
@@ -66,22 +64,41 @@ def fit_glm(
     dispersions: FloatArray,
     prior_variance: FloatArray | float = WIDE_PRIOR,
 ) -> GLM:
-    """Fit each gene's coefficients, given its dispersion and a normal prior on the log2 scale."""
-    ridge = np.eye(x.shape[1]) / (prior_variance * np.log(2) ** 2)
-    start = np.log(counts / factors + 0.1) @ np.linalg.pinv(x).T
-    with np.errstate(all="ignore"):  # a gene that overflows is marked as failed, and refitted
-        beta, converged = _irls(counts, factors, x, dispersions, ridge, start)
-        failed = ~converged
-        if failed.any():
-            beta[failed], converged[failed] = _damped_newton(
-                counts[failed], factors[failed], x, dispersions[failed], ridge, start[failed]
-            )
+    """Fit each gene's coefficients, and find their covariance and each count's leverage."""
+    beta, converged = fit_coefficients(counts, factors, x, dispersions, prior_variance)
     means = factors * np.exp(beta @ x.T)
     weights = glm_weights(np.maximum(means, MIN_MEAN), dispersions)
     data_information = information(weights, x)
-    inverse = np.linalg.inv(data_information + ridge)
+    inverse = np.linalg.inv(data_information + _ridge(x, prior_variance))
     covariance = inverse @ data_information @ inverse
     return GLM(beta, covariance, means, leverages(weights, x, inverse), converged)
+
+
+def fit_coefficients(
+    counts: FloatArray,
+    factors: FloatArray,
+    x: FloatArray,
+    dispersions: FloatArray,
+    prior_variance: FloatArray | float = WIDE_PRIOR,
+) -> tuple[FloatArray, BoolArray]:
+    """Return the coefficients under a normal prior on the log2 scale, and which converged."""
+    ridge, start = _ridge(x, prior_variance), np.log(counts / factors + 0.1) @ np.linalg.pinv(x).T
+    with np.errstate(all="ignore"):  # a gene that overflows is marked as failed, and refitted
+        beta, converged = _irls(counts, factors, x, dispersions, ridge, start)
+        if (failed := ~converged).any():
+            beta[failed], converged[failed] = _damped_newton(
+                counts[failed], factors[failed], x, dispersions[failed], ridge, start[failed]
+            )
+    return beta, converged
+
+
+def _products(x: FloatArray) -> FloatArray:
+    """Return the products of every two columns of x, as a row for each sample."""
+    return (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
+
+
+def _ridge(x: FloatArray, prior_variance: FloatArray | float) -> FloatArray:
+    return np.asarray(np.eye(x.shape[1]) / (prior_variance * np.log(2) ** 2))
 
 
 def _irls(
@@ -98,7 +115,7 @@ def _irls(
     k, s, alpha = counts, factors, dispersions
     mu = np.maximum(s * np.exp(beta @ x.T), MIN_MEAN)
     r = 1 / alpha[:, None]
-    constant = (gammaln(k + r) - gammaln(r) - gammaln(k + 1) - k * np.log(r)).sum(axis=1)
+    constant = row_sums(gammaln(k + r) - gammaln(r) - gammaln(k + 1) - k * np.log(r))
     previous = np.full(len(k), np.inf)
     for _ in range(MAX_ITERATIONS - 1):
         w = glm_weights(mu, alpha)
@@ -109,10 +126,12 @@ def _irls(
         sane = (np.abs(b) <= MAX_COEFFICIENT).all(axis=1) & np.isfinite(deviance)
         settled = np.abs(deviance - previous) < TOLERANCE * (np.abs(deviance) + 0.1)
         beta[genes], converged[genes] = b, sane & settled
-        go_on = sane & ~settled
-        if not go_on.any():
+        go_on = np.flatnonzero(sane & ~settled)
+        if not len(go_on):
             break
-        genes, k, s, alpha, mu, previous = (a[go_on] for a in (genes, k, s, alpha, mu, deviance))
+        genes, k, s, alpha, mu, previous = (
+            a.take(go_on, axis=0) for a in (genes, k, s, alpha, mu, deviance)
+        )
     return beta, converged
 
 

@@ -5,7 +5,7 @@ from scipy.special import chdtrc, ndtr
 
 from rnaseq_teach.arrays import FloatArray
 from rnaseq_teach.deseq.blocks import over_genes
-from rnaseq_teach.deseq.glm import fit_glm, log_likelihood_kernel
+from rnaseq_teach.deseq.glm import fit_coefficients, log_likelihood_kernel
 
 ALTERNATIVES = ("two-sided", "up", "down", "within")
 
@@ -55,7 +55,7 @@ def likelihood_ratio_test(
         if intercept_only:
             reduced_means = s * (k / s).mean(axis=1, keepdims=True)
         else:
-            reduced_means = fit_glm(k, s, reduced_x, alpha).means
+            reduced_means = s * np.exp(fit_coefficients(k, s, reduced_x, alpha)[0] @ reduced_x.T)
         full = log_likelihood_kernel(k, s * np.exp(full_log_levels[genes]), alpha)
         return (2 * (full - log_likelihood_kernel(k, reduced_means, alpha)),)
 

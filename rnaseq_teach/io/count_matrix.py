@@ -64,7 +64,8 @@ def matrix_values(table: Table, samples: Collection[str], remarks: list[str]) ->
     if "" in numeric:
         raise InputError("A column of counts has no name. Give it its sample's name.")
     values = table.numbers(numeric, whole=True).set_axis(genes)
-    return _without_summaries(values, remarks).set_axis(_sample_names(numeric, samples), axis=1)
+    values = _without_summaries(values, remarks)
+    return values.set_axis(_sample_names(list(values.columns), samples), axis=1)
 
 
 def _is_numeric(table: Table, column: str) -> bool:

@@ -187,7 +187,7 @@ def _genes_from_estimates(
 def _is_estimated(counts: pd.DataFrame, file: Path, remarks: list[str]) -> bool:
     """Whether a matrix is nf-core's estimated counts, the one kind that may have fractions."""
     values = counts.to_numpy()
-    whole = np.mean(values[values > 0] % 1 == 0) if (values > 0).any() else 1.0
+    whole = np.mean((values == values.round())[values > 0]) if (values > 0).any() else 1.0
     has_layout = any(remark.startswith("Columns 'gene_name' were") for remark in remarks)
     if whole == 1 or not ("gene_counts" in file.name or (has_layout and whole > 0.1)):
         return False

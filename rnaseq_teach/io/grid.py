@@ -17,7 +17,7 @@ from rnaseq_teach.errors import InputError, quote
 from rnaseq_teach.io import text
 
 MAX_CELLS = 40_000_000
-MAX_COLUMNS = 50_000
+MAX_COLUMNS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,29 +43,23 @@ def read_grid(path: Path, separator: str | None = None) -> Grid:
 
 
 def _find_separator(content: str) -> str:
-    """Choose the separator that gives most of the first lines about the same number of cells."""
+    """Choose the separator that cuts most of the first lines, header included, to one width."""
     lines = [
-        line for line in islice(io.StringIO(content[:2_000_000]), 200) if line.strip(" \t;,\n")
+        line[:100_000]
+        for line in islice(io.StringIO(content[:2_000_000]), 200)
+        if line.strip(" \t;,\n") and not line.startswith("# ")
     ]
 
-    def regularity(separator: str) -> float:
-        widths = [len(next(_split(line[:100_000], separator))[1]) for line in lines]
-        usual = Counter(widths).most_common(1)[0][0] if lines else 0
-        return sum(1 < width and abs(width - usual) <= 1 for width in widths) if usual > 1 else 0
+    def regularity(separator: str) -> int:
+        widths = [len(next(_split(line, separator))[1]) for line in lines]
+        usual = Counter(width for width in widths if width > 1).most_common(1)
+        fitting = sum(width > 1 and 0 <= usual[0][0] - width <= 1 for width in widths)
+        return fitting if 3 * fitting >= len(lines) else 0
 
-    scores = {separator: regularity(separator) for separator in "\t;,"}
-    if any(
-        score > 0 for score in scores.values()
-    ):  # R's short header can cost the right one a line
-        return next(
-            each for each, score in scores.items() if score and score >= max(scores.values()) - 1
-        )
-    return max(
-        "\t;, ",
-        key=lambda separator: (
-            sum(separator in line for line in lines) * (0.6 if separator == " " else 1)
-        ),
-    )
+    for candidates in ("\t;,", " "):
+        if regularity(best := max(candidates, key=regularity)):
+            return best
+    return max("\t;,", key=content[:100_000].count)
 
 
 def _split(content: str, separator: str) -> Iterator[tuple[int, list[str]]]:

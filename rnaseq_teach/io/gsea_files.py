@@ -9,7 +9,7 @@ import pandas as pd
 
 from rnaseq_teach.errors import InputError, quote
 from rnaseq_teach.io.grid import Grid, read_grid
-from rnaseq_teach.io.table import Table, is_number
+from rnaseq_teach.io.table import ID_HEADING, Table, is_number
 from rnaseq_teach.io.text import FilePath, extension, read_text, reading
 from rnaseq_teach.validation import check_unique
 
@@ -42,24 +42,28 @@ def read_gene_sets(path: FilePath) -> dict[str, tuple[str, ...]]:
 
 
 def read_gene_list(path: FilePath) -> list[str]:
-    """Read one gene on each line, as for a selection or a universe."""
+    """Read a selection or a universe: one gene on each line, or the first column of a table."""
     with reading(path) as file:
-        return list(_members(_one_column(read_grid(file, "\t").rows.values())))
+        grid = _without_comments(read_grid(file))
+        if any(len(row) > 1 for row in grid.rows.values()):
+            genes = Table.of(grid).cells.iloc[:, 0].tolist()
+        else:
+            genes = _one_column(grid.rows.values())
+            genes = genes[1:] if ID_HEADING.fullmatch(genes[0]) else genes
+        return list(dict.fromkeys(filter(None, genes)))
 
 
-def read_ranking(path: FilePath) -> "pd.Series[float]":
-    """Read a gene and its score on each line (RNK), with or without a header."""
+def read_ranking(path: FilePath, column: str = "stat") -> "pd.Series[float]":
+    """Read a gene and its score on each line (RNK), or the named column of a wider table."""
     with reading(path) as file:
-        grid = read_grid(file)
-        rows = {line: row for line, row in grid.rows.items() if not row[0].startswith("#")}
-        if not rows:
-            raise InputError("It holds only comments.")
-        table = Table.of(Grid(rows, grid.separator))
-        if table.cells.shape[1] != 2:
+        table = Table.of(_without_comments(read_grid(file)))
+        gene, *others = table.cells.columns
+        if len(others) != 1 and column not in others:
             raise InputError(
-                f"A ranking has two columns, gene and score, but this has {table.cells.shape[1]}."
+                f"Give two columns, gene and score, or a table with a column {column!r}. "
+                f"This has {len(others) + 1} columns."
             )
-        gene, score = table.cells.columns
+        score = others[0] if len(others) == 1 else column
         return pd.Series(
             table.numbers([score])[score].to_numpy(), table.ids(gene, "gene IDs"), name="score"
         )
@@ -73,7 +77,8 @@ def read_gct(path: FilePath) -> pd.DataFrame:
 
 def gct_values(grid: Grid) -> pd.DataFrame:
     """Take the values out of a GCT file's cells, checking the sizes that it declares."""
-    (_, version), (_, sizes), *rest = [*grid.rows.items(), (0, [])][: max(len(grid.rows), 2)]
+    rows = list(grid.rows.items())
+    version, sizes, rest = rows[0][1], rows[1][1] if len(rows) > 1 else [], rows[2:]
     n_sizes = {"#1.2": 2, "#1.3": 4}.get(version[0])
     if (
         len(sizes) != n_sizes
@@ -158,6 +163,13 @@ def _columns(file: Path) -> list[list[str]]:
     return [
         [cell for cell in column if cell != "null"] for column in zip_longest(*lines, fillvalue="")
     ]
+
+
+def _without_comments(grid: Grid) -> Grid:
+    rows = {line: row for line, row in grid.rows.items() if not row[0].startswith("#")}
+    if not rows:
+        raise InputError("It holds only comments.")
+    return Grid(rows, grid.separator)
 
 
 def _one_column(rows: Iterable[list[str]]) -> list[str]:

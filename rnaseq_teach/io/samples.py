@@ -39,12 +39,13 @@ def read_samples(path: FilePath, names: Iterable[object] = ()) -> pd.DataFrame:
 
 
 def _name_column(cells: pd.DataFrame, names: set[str]) -> str:
-    def merit(column: str) -> tuple[int, bool]:
-        return len(names & set(cells[column])), bool(SAMPLE_HEADING.fullmatch(column)) and cells[
-            column
-        ].is_unique
+    def merit(column: str) -> tuple[int, bool, bool]:
+        values = cells[column]
+        return len(names & set(values)), values.is_unique, bool(SAMPLE_HEADING.fullmatch(column))
 
-    return max(cells.columns, key=merit)
+    best = max(cells.columns, key=merit)
+    named = [column for column in cells.columns if SAMPLE_HEADING.fullmatch(column)]
+    return named[0] if named and not merit(best)[0] else best
 
 
 def _column(table: Table, name: str, remarks: list[str]) -> "pd.Series[Any]":

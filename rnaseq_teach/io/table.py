@@ -43,7 +43,8 @@ class Table:
         lines, rows = list(grid.rows), list(grid.rows.values())
         start = _first_full_row(rows) if header is None else 0
         if header is None and start and _is_short_header(rows[start - 1], rows[start:]):
-            start, rows[start - 1] = start - 1, ["", *rows[start - 1]]
+            start -= 1
+            rows[start] = ["", *rows[start]]
         has_header = not _starts_with_data(rows[start:]) if header is None else header
         body = rows[start + has_header :]
         if not body:
@@ -88,7 +89,8 @@ class Table:
                     f"where {mark!r} may mark decimals or thousands. Save plain numbers, with no thousands separator.",
                 )
         comma_decimal = any(
-            re.search(r",\d*$", text) and not _is_grouped(text, ",") for text in texts
+            re.search(r"(?i),\d*(e[+-]?\d+)?$", text) and not _is_grouped(text, ",")
+            for text in texts
         )
         values = np.full(len(distinct), np.nan)
         for i, text in enumerate(distinct):

@@ -1,6 +1,12 @@
 """Result tables as files."""
 
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import openpyxl
 import pandas as pd
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
 GENE_LISTS = ("genes", "leading_edge")
 
@@ -17,3 +23,26 @@ def as_tsv(table: pd.DataFrame) -> bytes:
         sep="\t", index=False, na_rep="NA", float_format="%.10g", lineterminator="\n"
     )
     return text.encode()
+
+
+def as_workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
+    """Write a sheet for each table. Text stays text: never a date, a number or a formula."""
+    workbook, file = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for name, table in tables.items():
+        sheet, flat = workbook.create_sheet(name), flatten(table)
+        sheet.freeze_panes = "B2"
+        sheet.column_dimensions["A"].width = 30
+        for row in (flat.columns, *flat.itertuples(index=False)):
+            sheet.append([_cell(sheet, value) for value in row])
+    workbook.save(file)
+    return file.getvalue()
+
+
+def _cell(sheet: Any, value: Any) -> Any:
+    if not isinstance(value, str):
+        return None if pd.isna(value) else value
+    if not value:
+        return None
+    cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value))
+    cell.data_type, cell.number_format = "s", "@"
+    return cell

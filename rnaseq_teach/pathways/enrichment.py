@@ -72,7 +72,8 @@ def gsea_preranked(
     -------
     pandas.DataFrame
         ``padj`` is Benjamini-Hochberg's; ``fdr`` and ``fwer`` are the paper's pooled rates;
-        ``log2err`` is the Monte Carlo standard error of log2 ``pvalue``.
+        ``log2err`` is the Monte Carlo standard error of log2 ``pvalue``, and ``n_null``
+        the number of null scores that the set was compared with.
 
     Examples
     --------
@@ -254,7 +255,7 @@ def _table(
         "every member scores 0, so they are weighted alike": [
             not ranking.weights[at].any() for at in hits.values()
         ],
-        BOUND: [np.isnan(each.log2_error) for each in judged],
+        BOUND: [np.isnan(each.log2_error) and each.pvalue < 1 for each in judged],
         EXACT: [null.exact for null in nulls],
     }
     columns = {
@@ -263,6 +264,7 @@ def _table(
         "NES": nes,
         "pvalue": [each.pvalue for each in judged],
         "log2err": [each.log2_error for each in judged],
+        "n_null": [each.n_compared for each in judged],
         "fdr": fdr,
         "fwer": fwer,
         "leading_edge": [tuple(names[edge]) for edge in edges],

@@ -13,9 +13,6 @@ from rnaseq_teach.validation import as_numbers, as_text, check_unique
 
 GeneSets: TypeAlias = Mapping[str, Iterable[Any]]
 
-MIN_MATCH = 0.05
-"""If a smaller fraction of the shorter list is on the other, the IDs are of different kinds."""
-
 
 def gene_ids(genes: Iterable[object]) -> "pd.Index[str]":
     """Read IDs as text, without the version of an Ensembl ID. Other dots belong to the name.
@@ -69,7 +66,8 @@ def locate(sets: GeneSets, genes: "pd.Index[str]") -> dict[str, IntArray]:
     )
     listed = gene_ids(distinct)
     found = genes.get_indexer(listed)
-    if np.sum(found >= 0) <= MIN_MATCH * min(len(genes), len(listed)):
+    shorter = min(len(genes), len(listed))  # a short list may simply be of unmeasured genes
+    if np.sum(found >= 0) <= (0.05 if shorter >= 500 else 0.01) * shorter:
         raise InputError(
             f"Only {np.sum(found >= 0)} genes of the sets are among the measured genes. The sets "
             f"have {quote(listed[found < 0], 3)}; the data have {quote(genes, 3)}. Use one kind of "

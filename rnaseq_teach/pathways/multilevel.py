@@ -43,28 +43,58 @@ def tail_probabilities(
     """
     sets = np.sort(draw_without_replacement(n_genes, size, FIRST_DRAWS, generator))
     scores, found = score(sets), {}
-    probability, variance, swaps = 1.0, 0.0, size / 8
+    probability, swaps, error = 1.0, size / 8, _Error(np.arange(FIRST_DRAWS))
     while True:
         bar = np.sort(scores)[-SURVIVORS - 1] + TIE
         survivors = np.flatnonzero(scores > bar)
         stuck = not len(survivors) or probability < SMALLEST
         for target in set(targets) - set(found):
-            reached = np.count_nonzero(scores >= target - TIE)
-            if reached >= max(len(survivors), 1):
-                share = reached / len(scores)
+            reached = np.flatnonzero(scores >= target - TIE)
+            if len(reached) >= max(len(survivors), 1):
                 found[target] = Tail(
-                    probability * share, np.sqrt(variance + (1 - share) / reached) / np.log(2)
+                    probability * len(reached) / len(scores), error.after(reached).log2
                 )
             elif stuck:
-                found[target] = Tail(probability * (reached + 1) / len(scores), np.nan)
+                found[target] = Tail(probability * (len(reached) + 1) / len(scores), np.nan)
         if len(found) == len(set(targets)):
             return [found[target] for target in targets]
 
-        share = len(survivors) / len(scores)
-        probability, variance = probability * share, variance + (1 - share) / len(survivors)
+        probability *= len(survivors) / len(scores)
         clones = np.resize(generator.permutation(survivors), POPULATION)
-        sets, scores = sets[clones], scores[clones]
+        sets, scores, error = sets[clones], scores[clones], error.after(survivors, clones)
         swaps = _wander(sets, scores, score, bar, n_genes, swaps, generator)
+
+
+class _Error(NamedTuple):
+    """The relative variance of the estimate so far, measured in two ways.
+
+    If clones forget their parent, the shares are independent and their variances add up. If they
+    do not, a few families take over, and the sum of the families' squared shares shows by how
+    much. Families are founded anew before so few are left that they would show nothing.
+    """
+
+    families: IntArray
+    independent: float = 0.0
+    inherited: float = 0.0
+    """From the families before the present ones."""
+    unevenness: float = 0.0
+
+    @property
+    def log2(self) -> float:
+        return float(np.sqrt(max(self.independent, self.inherited + self.unevenness)) / np.log(2))
+
+    def after(self, survivors: IntArray, clones: IntArray | None = None) -> "_Error":
+        independent = self.independent + 1 / len(survivors) - 1 / len(self.families)
+        shares = np.bincount(self.families[survivors]) / len(survivors)
+        unevenness = float(-np.log(max(1 - shares @ shares, 0.01)))
+        if clones is not None and unevenness > 0.15:
+            return _Error(clones, independent, self.inherited + unevenness - 1 / len(survivors))
+        return _Error(
+            self.families if clones is None else self.families[clones],
+            independent,
+            self.inherited,
+            unevenness,
+        )
 
 
 def _wander(
@@ -88,7 +118,7 @@ def _wander(
             break
         shape = (len(sets), round(max(swaps, 1)))
         members = generator.integers(size, size=shape)
-        jumps = generator.standard_normal(shape) * n_genes ** generator.uniform(0.5, 1.1, shape)
+        jumps = generator.standard_normal(shape) * n_genes ** generator.uniform(0.2, 1.1, shape)
         proposals = sets.copy()
         proposals[rows, members] = (sets[rows, members] + np.rint(jumps)) % n_genes
         proposals.sort()

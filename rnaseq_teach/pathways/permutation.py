@@ -14,8 +14,8 @@ from rnaseq_teach.pathways.significance import Null
 
 NULLS = ("samples", "genes")
 SCORES_PER_JOB = 2**21
-BLOCK_CELLS = 2**16
-DRAWS_PER_JOB = 1000
+DRAWS_PER_JOB = 625
+"""Few enough for the cache, and over the 500 rows from which cumsum lets other threads run."""
 
 
 def gene_nulls(
@@ -45,8 +45,7 @@ def gene_nulls(
         part = scores[:, columns]
         draws = draw_without_replacement(n_genes, sampled[-1], part.shape[1], stream)
         for row, size in enumerate(sampled):
-            for block in blocks(len(draws), BLOCK_CELLS // size):
-                part[row, block] = score_sets(np.sort(draws[block, :size]))
+            part[row] = score_sets(np.sort(draws[:, :size]))
 
     if sampled:
         parts = blocks(n_permutations, DRAWS_PER_JOB)

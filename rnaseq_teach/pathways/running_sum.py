@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from rnaseq_teach.arrays import FloatArray, IntArray
+from rnaseq_teach.arrays import FloatArray, IntArray, row_sums
 from rnaseq_teach.errors import InputError
 from rnaseq_teach.pathways.gene_sets import by_gene, gene_ids
 from rnaseq_teach.pvalues import TIE
@@ -111,18 +111,17 @@ class Ranking:
     order: IntArray
     """The gene at each position."""
     weights: FloatArray
-    above: IntArray
-    """The number of genes that score higher than the one at each position."""
-    through: IntArray
-    """The number that score at least as high: ``above + 1`` unless there are ties."""
+    ties: tuple[FloatArray, FloatArray] | None
+    """How many genes before, and how many after, each position share its score; None if none do."""
 
     @classmethod
     def of(cls, scores: FloatArray, weight: float) -> Self:
         """Rank scores along the last axis."""
-        order = np.argsort(-scores, axis=-1)
-        ranked = np.take_along_axis(scores, order, axis=-1)
-        through = scores.shape[-1] - _first_of_ties(ranked[..., ::-1])[..., ::-1]
-        return cls(order, _weights(ranked, weight), _first_of_ties(ranked), through)
+        order, ranked = np.argsort(-scores, axis=-1), -np.sort(-scores, axis=-1)
+        ties = None
+        if (ranked[..., 1:] == ranked[..., :-1]).any():
+            ties = _tied_before(ranked), _tied_before(ranked[..., ::-1])[..., ::-1].copy()
+        return cls(order, _weights(ranked, weight), ties)
 
     @property
     def n_genes(self) -> int:
@@ -132,28 +131,35 @@ class Ranking:
     def positions(self) -> IntArray:
         """Return the position of each gene."""
         positions = np.empty(self.order.shape, dtype=np.int32)
-        np.put_along_axis(positions, self.order, np.arange(self.n_genes, dtype=np.int32), axis=-1)
+        positions.put(self._flat(self.order), np.arange(self.n_genes, dtype=np.int32))
         return positions
 
     def heights(self, hits: IntArray) -> tuple[FloatArray, FloatArray]:
         """Return the walk's height just after and just before each of a set's sorted positions."""
-        size = hits.shape[-1]
-        rises = _at(self.weights, hits)
-        rises[~rises.any(axis=-1)] = 1
-        rises /= rises.sum(axis=-1, keepdims=True)
-        risen, members_before, fall = (
-            rises.cumsum(axis=-1),
-            np.arange(size),
-            1 / (self.n_genes - size),
-        )
-        after = risen - (_at(self.through, hits) - members_before - 1) * fall
-        before = risen - rises - (_at(self.above, hits) - members_before) * fall
+        after, before = self.heights_in_steps(hits)
+        return after / (self.n_genes - hits.shape[-1]), before / (self.n_genes - hits.shape[-1])
+
+    def heights_in_steps(self, hits: IntArray) -> tuple[FloatArray, FloatArray]:
+        """Return those heights in units of one step down, which saves most of the arithmetic."""
+        n_others, members = self.n_genes - hits.shape[-1], self._flat(hits)
+        rises = self.weights.take(members)
+        rises[row_sums(rises) == 0] = 1
+        rises *= (n_others / row_sums(rises))[..., None]
+        after = rises.cumsum(axis=-1)
+        after -= hits - np.arange(hits.shape[-1], dtype=hits.dtype)  # the non-members passed
+        before = after - rises
+        if self.ties:  # the walk stands only at the two ends of a block of ties
+            before += self.ties[0].take(members)
+            after -= self.ties[1].take(members)
         return after, before
 
     def score(self, hits: IntArray, alternative: str = "two-sided") -> FloatArray:
         """Return the enrichment score of each row of sorted positions."""
-        after, before = self.heights(hits)
-        return pick_extreme(after.max(axis=-1), before.min(axis=-1), alternative)
+        after, before = self.heights_in_steps(hits)
+        n_others = self.n_genes - hits.shape[-1]
+        return pick_extreme(
+            after.max(axis=-1) / n_others, before.min(axis=-1) / n_others, alternative
+        )
 
     def leading_edge(self, hits: IntArray, score: float) -> IntArray:
         """Return the members from the nearer end of the list to the walk's extreme, inclusive."""
@@ -164,6 +170,12 @@ class Ranking:
             return self.order[hits[::-1][: np.argmax(before[::-1] <= score + TIE) + 1]]
         return hits[:0]
 
+    def _flat(self, positions: IntArray) -> IntArray:
+        """Turn each row's positions into positions among all rows laid end to end."""
+        if self.order.ndim == 1:
+            return positions
+        return positions + self.n_genes * np.arange(len(self.order))[:, None]
+
 
 def _weights(scores: FloatArray, weight: float) -> FloatArray:
     sizes = np.abs(scores)
@@ -171,11 +183,9 @@ def _weights(scores: FloatArray, weight: float) -> FloatArray:
     return np.asarray((sizes / largest) ** float(as_non_negative(weight, "The weight")))
 
 
-def _first_of_ties(ranked: FloatArray) -> IntArray:
-    """Return, for each position, the first position with the same score."""
-    starts = np.diff(ranked, axis=-1, prepend=np.nan) != 0
-    return np.maximum.accumulate(starts * np.arange(ranked.shape[-1], dtype=np.int32), axis=-1)
-
-
-def _at(values: Any, positions: IntArray) -> Any:
-    return values.take(positions) if values.ndim == 1 else np.take_along_axis(values, positions, -1)
+def _tied_before(ranked: FloatArray) -> FloatArray:
+    """Return, for each position, the number of earlier ones with the same score."""
+    positions = np.arange(ranked.shape[-1], dtype=np.float32)  # exact below 16 million genes
+    starts = np.ones(ranked.shape, dtype=bool)
+    starts[..., 1:] = ranked[..., 1:] != ranked[..., :-1]
+    return np.asarray(positions - np.maximum.accumulate(starts * positions, axis=-1))

@@ -1,6 +1,7 @@
 """One self-contained HTML page that says what an analysis found."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import jinja2
@@ -14,8 +15,8 @@ from rnaseq_teach.datasets import PATHWAYS_CAVEAT
 from rnaseq_teach.report.figures import draw_all
 
 
-def render(analysis: Analysis, sources: Mapping[str, str], remarks: Sequence[str] = ()) -> str:
-    """Fill the template. ``sources`` names the ``gene_sets`` and ``pathways`` that were used."""
+def render(analysis: Analysis, options: Mapping[str, Any], remarks: Sequence[str] = ()) -> str:
+    """Fill the template. ``options`` may name the ``gene_sets`` and ``pathways`` that were used."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -29,7 +30,9 @@ def render(analysis: Analysis, sources: Mapping[str, str], remarks: Sequence[str
         analysis=analysis,
         tables=analysis.tables,
         figures=draw_all(analysis),
-        sources=sources,
+        sources={
+            kind: PurePath(str(options.get(kind) or "")).name for kind in ("gene_sets", "pathways")
+        },
         remarks=remarks,
         version=__version__,
         caveat=PATHWAYS_CAVEAT,

@@ -8,10 +8,10 @@ from typing import Any
 
 from rnaseq_teach.analysis import Analysis
 from rnaseq_teach.io.folder import checksum, write_folder
-from rnaseq_teach.io.tables import as_tsv
+from rnaseq_teach.io.tables import as_tsv, as_workbook
 from rnaseq_teach.report.page import render
 
-FILES = ("genes.tsv", "ora.tsv", "gsea.tsv", "spia.tsv", "report.html")
+FILES = ("genes.tsv", "ora.tsv", "gsea.tsv", "spia.tsv", "results.xlsx", "report.html")
 PACKAGES = ("rnaseq-teach", "numpy", "scipy", "pandas", "formulaic")
 
 
@@ -23,7 +23,7 @@ def save(
     inputs: Mapping[str, Path] | None = None,
     remarks: Sequence[str] = (),
 ) -> None:
-    """Write the tables, ``report.html`` and ``run.json``.
+    """Write the tables, ``results.xlsx``, ``report.html`` and ``run.json``.
 
     ``options`` and the checksums of the named ``inputs`` go into the record. ``remarks`` say how
     the inputs were read, and go into the report too. An earlier run's files are replaced only
@@ -33,6 +33,7 @@ def save(
     options = {"design": fit.design.formula, "contrast": analysis.contrast, **(options or {})}
     files: dict[str, bytes | None] = dict.fromkeys(FILES)
     files |= {f"{name}.tsv": as_tsv(table) for name, table in analysis.tables.items()}
+    files["results.xlsx"] = as_workbook(analysis.tables)
     files["report.html"] = render(analysis, options, remarks).encode()
     record = {
         "options": options,
@@ -48,6 +49,7 @@ def save(
             "prior_variance": fit.prior_variance,
             "filter_threshold": analysis.genes.attrs["filter_threshold"],
         },
+        "left_out": dict(analysis.left_out),
         "gsea_permutes": analysis.by_set.gsea.attrs["null"] if analysis.by_set else None,
     }
     write_folder(Path(folder), files, record)

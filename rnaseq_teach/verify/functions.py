@@ -101,7 +101,7 @@ class FunctionCheck:
             if not _holds(_call(partial(law, candidate), arguments))
         ]
         if not self._same(actual, expected):
-            faults = [_labelled("yours", actual), _labelled("reference", expected), *faults]
+            faults = [_labelled("yours", actual), _labelled("expected", expected), *faults]
         if actual is None:
             faults.append("Hint: your function returns nothing. Is its `return` missing?")
         return faults

@@ -11,7 +11,7 @@ from scipy import integrate, optimize, stats
 
 import rnaseq_teach as rt
 from rnaseq_teach.deseq import prior
-from rnaseq_teach.deseq.dispersion import Posterior
+from rnaseq_teach.deseq.likelihood import Posterior
 from rnaseq_teach.deseq.filtering import independent_filtering
 from rnaseq_teach.deseq.glm import fit_glm
 from rnaseq_teach.deseq.transform import stabilise
@@ -101,12 +101,12 @@ def test_a_gene_on_which_irls_fails_still_reaches_its_maximum():
     assert loss(glm.beta[0]) <= optimize.minimize(loss, [0, 0], method="Nelder-Mead").fun + 1e-5
 
 
-@given(st.floats(-6, 2), seeds)
-def test_the_posterior_is_the_adjusted_likelihood_and_has_the_stated_slope(log_alpha, seed):
+@given(st.floats(-6, 2), seeds, st.sampled_from([3, 6, 12]))
+def test_the_posterior_is_the_adjusted_likelihood_and_has_the_stated_slope(log_alpha, seed, m):
     generator = np.random.default_rng(seed)
-    k, mu = generator.poisson(20, 6) * 1.0, generator.uniform(5, 40, 6)
-    x = np.c_[np.ones(6), generator.normal(size=6)]
-    posterior = Posterior(k[None], mu[None], x, np.array([-1.0]), 0.7)
+    k, mu = generator.poisson(20, m) * 1.0, generator.uniform(5, 40, m)
+    x = np.c_[np.ones(m), generator.normal(size=m)]
+    posterior = Posterior.of(k[None], mu[None], x, np.array([-1.0]), 0.7)
 
     def plain(a):
         alpha = np.exp(a)

@@ -11,7 +11,7 @@ def exact_score(scores, members, weight=1, side="two-sided"):
     others = [score for i, score in enumerate(scores) if i not in sizes]
     heights = [
         sum(size for i, size in sizes.items() if scores[i] >= cutoff) / sum(sizes.values())
-        - Fraction(sum(score >= cutoff for score in others), len(others))
+        - Fraction(sum(bool(score >= cutoff) for score in others), len(others))
         for cutoff in set(scores)
     ]
     high, low = max(heights), min(heights)

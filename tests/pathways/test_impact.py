@@ -123,3 +123,17 @@ def test_a_seed_fixes_the_table_whatever_the_order():
 def test_bad_input_is_refused(changes, universe, message):
     with pytest.raises(rt.InputError, match=message):
         rt.spia(changes, {"p": Pathway([("A", "B", 1)])}, universe=universe)
+
+
+def test_agreement_with_spia_on_wikipathways(external):
+    folder = external("wikipathways")
+    pathways = rt.io.read_pathways(
+        folder / "wikipathways_signed_edges.tsv.gz", members=folder / "wikipathways_members.gmt.gz"
+    )
+    theirs = pd.read_csv(folder / "spia_airway_nB2000.tsv.gz", sep="\t", index_col=0)
+    dropped_by_r = assert_agrees_with_r(pathways, theirs, 2000)
+    singular = {name for name, pathway in pathways.items() if pathway.influence() is None}
+    assert len(theirs) + len(dropped_by_r) == 159
+    assert singular == {"WP3599", "WP4016", "WP4211", "WP4216", "WP4872", "WP5090", "WP5477"}
+    assert singular <= set(dropped_by_r.index)
+    assert dropped_by_r["note"].str.contains("singular|no selected gene").all()

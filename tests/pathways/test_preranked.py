@@ -105,3 +105,13 @@ def test_one_signed_scores_need_a_one_sided_test():
 def test_bad_scores_are_refused(scores, message):
     with pytest.raises(rt.InputError, match=message):
         rt.gsea_preranked(scores, SETS)
+
+
+@pytest.mark.parametrize("collection", ["hallmark", "reactome"])
+def test_pvalues_are_fgseas_within_their_errors(collection):
+    ours, theirs = against_fgsea(collection)
+    close = np.abs(np.log2(ours["pvalue"] / theirs["pval"])) <= 3 * np.hypot(
+        ours["log2err"], theirs["log2err"]
+    )
+    assert close.mean() >= 0.97
+    assert close[theirs["pval"].idxmin()]

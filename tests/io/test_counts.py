@@ -1,0 +1,158 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import rnaseq_teach as rt
+from tests.io.layouts import COUNTS, LAYOUTS, SHEET, star, tsv, write
+from tests.reference_cases import REFERENCE, reference
+
+TXIMPORT = REFERENCE / "tximport"
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_counts(tmp_path, layout):
+    pd.testing.assert_frame_equal(
+        rt.io.read_counts(write(tmp_path, LAYOUTS[layout])), COUNTS, check_names=False
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "GeneID\tGSM1\tGSM2\n1\t5\t6\n2\t7\t8\n",
+            {"GSM1": {"1": 5, "2": 7}, "GSM2": {"1": 6, "2": 8}},
+        ),
+        ("gene,007,2\nA,5,6\n", {"007": {"A": 5}, "2": {"A": 6}}),
+        ("gene,Start,End\nA,5,6\n", {"Start": {"A": 5}, "End": {"A": 6}}),
+        ("gene,entrez,gene length,s\nA,7157,900,6\n", {"s": {"A": 6}}),
+        (",a\n1,5\n2,6\n", {"a": {"row1": 5, "row2": 6}}),
+        ('gene,a\nA,"1,234,567"\nB,"1,000"\n', {"a": {"A": 1234567, "B": 1000}}),
+        ("gene;a\nA;1 234\nB;5,0\n", {"a": {"A": 1234, "B": 5}}),
+        ("Geneid\tx/a.bam\ty/a.bam\nA\t1\t2\n", {"x": {"A": 1}, "y": {"A": 2}}),
+    ],
+)
+def test_small_tables(tmp_path, text, expected):
+    assert rt.io.read_counts(write(tmp_path, {"counts.txt": text})).to_dict() == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"c.tsv": ""}, "empty"),
+        ({"c.tsv": "gene\ta\ta\nA\t1\t2\n"}, "Repeated column names: 'a'"),
+        ({"c.tsv": "gene\ta\n1-Mar\t1\n1-Mar\t2\n"}, "Repeated gene IDs: '1-Mar'"),
+        ({"c.tsv": "gene\ta\nA\t1\nB\t2\nC\tabc\n"}, "Line 4 has 'abc' in column 'a'"),
+        ({"c.tsv": "gene\ta\tb\nA\t1\t1\nB\t2\n"}, "missing.*gene 'B' in sample 'b'"),
+        ({"c.tsv": "gene\ta\tb\nA\t1\t1\nB\t1\t1\nC\t2\t3\t4\n"}, "Line 4 has 4 cells"),
+        ({"c.tsv": "A\t1\t2\nB\t3\t4\n"}, "Add a header"),
+        ({"c.tsv": "gene\ta\nA\t1,000\nB\t5\n"}, "decimals or thousands"),
+        ({"c.csv": "gene;a\nA;1.000\nB;5\n"}, "decimals or thousands"),
+        ({"c.tsv": 'gene\tnote\ta\nA\t"x\t1\nB\ty"\t2\n'}, "quotation mark"),
+        ({"c.tsv": tsv(COUNTS / COUNTS.sum() * 1e6)}, "TPM"),
+        ({"c.tsv": tsv((COUNTS / COUNTS.sum() * 1e6).round())}, "rounded TPM"),
+        ({"c.tsv": tsv((COUNTS / 7.1).assign(gene_name="x"))}, "FPKM"),
+        ({"salmon.merged.gene_lengths.tsv": tsv()}, "gene_counts"),
+        ({"c.summary": "Status\ta.bam\nAssigned\t5\n"}, "summary"),
+        ({"c.gct": "#1.2\n1\t2\nNAME\ta\tb\nA\t1\t2\n"}, "Description"),
+        ({"c.xlsx": "gene\ta\n"}, "not a readable xlsx"),
+        ({"c.tsv.gz": "gene\ta\n"}, "cannot be read"),
+        ({"a.txt": "A\t1\nB\t2\n", "b.txt": "A\t1\nC\t2\n"}, "do not list the same IDs"),
+        ({"a.tab": star("control1", "forward"), "b.tab": star("control2", "reverse")}, "--strand"),
+        ({"a.tab": star("control1", "forward"), "b.txt": "A\t1\n"}, "one kind"),
+    ],
+)
+def test_bad_files_are_refused_by_name(tmp_path, files, message):
+    with pytest.raises(rt.InputError, match=message):
+        rt.io.read_counts(write(tmp_path, files))
+
+
+def test_a_missing_file_is_bad_input(tmp_path):
+    with pytest.raises(rt.InputError, match=r"absent\.tsv: cannot be read"):
+        rt.io.read_counts(tmp_path / "absent.tsv")
+
+
+def test_the_strand_is_recorded_and_can_be_given(tmp_path):
+    files = write(tmp_path, LAYOUTS["star reverse"])
+    assert "reverse" in rt.io.load_counts(files).remarks[0]
+    assert rt.io.read_counts(files, strand="forward").equals(COUNTS // 50)
+
+
+def test_nf_core_lengths_are_offsets_for_plain_counts_only(tmp_path):
+    (text,) = LAYOUTS["nf-core"].values()
+    plain, scaled, _ = write(
+        tmp_path,
+        {
+            "x.gene_counts.tsv": text,
+            "x.gene_counts_length_scaled.tsv": text,
+            "x.gene_lengths.tsv": tsv(COUNTS + 500.5),
+        },
+    )
+    assert rt.io.load_counts(plain).lengths.equals(COUNTS + 500.5)
+    assert rt.io.load_counts(scaled).lengths is None
+
+
+@pytest.mark.parametrize("program", ["salmon", "kallisto", "rsem"])
+def test_quantifiers_agree_with_tximport_and_deseq2(program):
+    files = sorted((TXIMPORT / program).iterdir())
+    loaded = rt.io.load_counts(
+        files, transcripts=None if program == "rsem" else TXIMPORT / "transcripts.tsv.gz"
+    )
+    theirs = reference(f"tximport/{program}")
+    assert loaded.counts.index.tolist() == theirs.index.tolist()
+    np.testing.assert_array_equal(loaded.counts, theirs.filter(like="count."))
+    np.testing.assert_allclose(loaded.lengths, theirs.filter(like="length."), rtol=1e-12)
+    fit = rt.deseq2(
+        loaded.counts,
+        rt.io.read_samples(TXIMPORT / "samples.tsv.gz"),
+        "~ condition",
+        lengths=loaded.lengths,
+    )
+    np.testing.assert_allclose(
+        fit.wald(("condition", "b", "a")).iloc[:, :6], theirs.iloc[:, :6], rtol=1e-3, atol=1e-6
+    )
+    with pytest.raises(rt.InputError, match="load_counts"):
+        rt.io.read_counts(files)
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        lambda t: tsv(t, header=False, sep=","),
+        lambda t: tsv(t.reset_index().iloc[:, ::-1], index=False),
+        lambda t: tsv(t.set_axis(t.index.str.removesuffix(".1"))),
+        lambda t: tsv(pd.DataFrame({"gene_name": "x", "gene_id": t["GENEID"]})),
+    ],
+)
+def test_transcript_tables_in_any_order(tmp_path, rewrite):
+    (table,) = write(tmp_path, {"map.txt": rewrite(reference("tximport/transcripts"))})
+    loaded = rt.io.load_counts(sorted((TXIMPORT / "salmon").iterdir()), transcripts=table)
+    np.testing.assert_array_equal(loaded.counts, reference("tximport/salmon").filter(like="count."))
+    assert "5 transcripts have no gene" in loaded.remarks[-1]
+
+
+def test_real_htseq_and_salmon_files(external, tmp_path):
+    folder = external("quantifiers")
+    counts = rt.io.read_counts(sorted(folder.glob("*.htseq.txt")))
+    raw = pd.read_csv(folder / "WT_rep01.htseq.txt", sep="\t", header=None, index_col=0)[1]
+    assert counts["WT_rep01"].to_dict() == raw.iloc[:-5].to_dict()
+
+    quant = pd.read_csv(folder / "SRR1039508/quant.sf.gz", sep="\t")
+    (table,) = write(
+        tmp_path,
+        {"map.csv": "".join(f"{name},g{i // 3}\n" for i, name in enumerate(quant["Name"]))},
+    )
+    loaded = rt.io.load_counts(sorted(folder.glob("SRR*")), transcripts=table)
+    assert loaded.counts.loc["g0", "SRR1039508"] == round(quant["NumReads"][:3].sum())
+
+
+def test_an_anndata_like_object_brings_its_own_sheet():
+    class Annotated:
+        obs, obs_names = SHEET, SHEET.index
+
+        def to_df(self):
+            return COUNTS.T
+
+    assert rt.deseq2(Annotated(), design="~ condition").coefficients.equals(
+        rt.deseq2(COUNTS, SHEET).coefficients
+    )

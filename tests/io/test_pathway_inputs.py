@@ -1,0 +1,142 @@
+"""Gene sets, rankings, phenotypes and pathways."""
+
+from collections import Counter
+
+import pytest
+
+import rnaseq_teach as rt
+from tests.io.layouts import write
+
+KGML = """<?xml version="1.0"?>
+<!DOCTYPE pathway SYSTEM "absent.dtd">
+<pathway name="path:hsa00001" title="Tiny">
+  <entry id="1" name="hsa:10 hsa:11" type="gene"/> <entry id="2" name="hsa:20" type="gene"/>
+  <entry id="3" name="hsa:30" type="gene"/> <entry id="4" name="cpd:C1" type="compound"/>
+  <entry id="5" name="undefined" type="group"><component id="2"/><component id="3"/></entry>
+  <relation entry1="1" entry2="2"><subtype name="activation"/><subtype name="phosphorylation"/></relation>
+  <relation entry1="5" entry2="1"><subtype name="inhibition"/><subtype name="ubiquitination"/></relation>
+  <relation entry1="2" entry2="3"><subtype name="binding/association"/></relation>
+  <relation entry1="4" entry2="3"><subtype name="activation"/></relation>
+</pathway>"""
+
+
+def read(reader, tmp_path, name, content, **options):
+    return getattr(rt.io, reader)(write(tmp_path, {name: content})[0], **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("s.gmt", "one, first\tna\tA\tnan\tA\t\t\r\ntwo\thttp\tA\t007\tC\n"),
+        ("s.gmt", "one, first\t\tA,1.0\tnan,1.0\t\ntwo\t\tA,1.0\t007,0.5\tC,1.0\t\n"),
+        ("s.gmt", "one, first\tA\tnan\ntwo\tA\t007\tC\tA\n"),
+        ("s.gmx", "one, first\ttwo\nna\tna\nA\tA\nnan\t007\n\tC\n"),
+        ("s.GMX", "one, first\ttwo\n\t\nA\tA\nnan\t007\nnull\tC\n"),
+    ],
+)
+def test_gene_sets(tmp_path, name, text):
+    assert read("read_gene_sets", tmp_path, name, text) == {
+        "one, first": ("A", "nan"),
+        "two": ("A", "007", "C"),
+    }
+
+
+def test_a_grp_file_is_one_set_named_after_it(tmp_path):
+    assert read("read_gene_sets", tmp_path, "mine.grp", "# title\nA\n\nB\n") == {"mine": ("A", "B")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "nan\t1.5\n7157\t-2\n",
+        "# ranked\nID\tt\nnan\t1.5\n7157\t-2\n",
+        "nan;1,5\n7157;-2\n",
+        ",baseMean,stat\nnan,9,1.5\n7157,9,-2\n",
+    ],
+)
+def test_rankings(tmp_path, text):
+    assert read("read_ranking", tmp_path, "r.rnk", text).to_dict() == {"nan": 1.5, "7157": -2}
+    assert read("read_gene_list", tmp_path, "r.rnk", text) == ["nan", "7157"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"), [("0 0 1", "AAB"), ("0\t1 0", "ABA"), ("B A A", "BAA")]
+)
+def test_classes(tmp_path, labels, expected):
+    assert read("read_cls", tmp_path, "p.cls", f"3 2 1\r\n# A B\r\n{labels}\r\n") == list(expected)
+
+
+def test_continuous_phenotypes(tmp_path):
+    text = "#numeric\n#age\n1 2.5\n#dose\n3 4\n"
+    assert read("read_cls", tmp_path, "p.cls", text, profile="dose") == [3, 4]
+    with pytest.raises(rt.InputError, match="'age', 'dose'"):
+        rt.io.read_cls(tmp_path / "p.cls")
+
+
+def test_a_gct_keeps_missing_values_in_their_place(tmp_path):
+    table = read(
+        "read_gct",
+        tmp_path,
+        "e.gct",
+        "#1.2\n2\t2\nName\tDescription\ta\tb\nG\t\t\t2.5\nH\tna\t1\t\n",
+    )
+    assert table.fillna(-1).to_dict() == {"a": {"G": -1, "H": 1}, "b": {"G": 2.5, "H": -1}}
+
+
+def test_kgml(tmp_path):
+    pathway = read("read_pathways", tmp_path, "p.xml", KGML)["hsa00001"]
+    inhibitions = {(source, target, -1) for source in ("20", "30") for target in ("10", "11")}
+    assert set(pathway.edges) == {("10", "20", 1), ("11", "20", 1)} | inhibitions
+
+
+def test_real_kgml_is_read_as_spia_reads_it(external):
+    pathways = rt.io.read_pathways(external("kgml"))
+    found = {
+        name: (len(p.members), Counter(edge[2] for edge in p.edges)) for name, p in pathways.items()
+    }
+    assert found == {"hsa04010": (265, {1: 231, -1: 189}), "hsa05212": (73, {1: 113, -1: 11})}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("p.sif", "A activates B C\nB inhibits C\nA pp D\nD\n"),
+        ("p.sif", "A\t1\tB\tC\nB\t-1\tC\nA\t1\tB\n"),
+        (
+            "e.csv",
+            "My edges\nPathway ID;Source;Target;Sign\np;A;B;+1\np;A;C;Activation\np;B;C;-1\n",
+        ),
+    ],
+)
+def test_sif_and_edge_tables(tmp_path, name, text):
+    (members,) = write(tmp_path, {"m.gmt": "p\tna\tD\n"})
+    pathway = read("read_pathways", tmp_path, name, text, members=members, signs={"pp": 0})["p"]
+    assert pathway.edges == (("A", "B", 1), ("A", "C", 1), ("B", "C", -1))
+    assert pathway.members == ("A", "B", "C", "D")
+
+
+@pytest.mark.parametrize(
+    ("reader", "name", "text", "message"),
+    [
+        ("read_gene_sets", "s.gmt", "a\tna\tA\na\tna\tB\n", "Repeated set names: 'a'"),
+        ("read_gene_sets", "s.gmt", "a,na,A\n", "tabs"),
+        ("read_gene_sets", "s.txt", "a\tna\tA\n", ".gmt"),
+        ("read_ranking", "r.rnk", "A\t1\t2\n", "two columns"),
+        ("read_ranking", "r.rnk", "A\t1\nA\t2\n", "Repeated"),
+        ("read_cls", "p.cls", "3 2 1\n# A B\n1 1 0\n", "different ways"),
+        ("read_cls", "p.cls", "3 2 1\n# A B\n1 1 2\n", "different ways"),
+        ("read_cls", "p.cls", "4 2 1\n# A B\n0 0 1\n", "declares 4"),
+        ("read_pathways", "p.sif", "A pp B\n", "Line 1.*'pp'"),
+        ("read_pathways", "e.tsv", "source\ttarget\tsign\nA\tB\t1\n", "pathway_id"),
+        (
+            "read_pathways",
+            "p.xml",
+            '<!DOCTYPE a [<!ENTITY x "y">]><pathway title="&x;"/>',
+            "not usable XML",
+        ),
+        ("read_pathways", "p.xml", "<a>" * 1000, "nesting"),
+    ],
+)
+def test_bad_files_are_refused(tmp_path, reader, name, text, message):
+    with pytest.raises(rt.InputError, match=message):
+        read(reader, tmp_path, name, text)

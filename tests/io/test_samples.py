@@ -1,0 +1,79 @@
+import pandas as pd
+import pytest
+
+import rnaseq_teach as rt
+from rnaseq_teach.design import make_design
+from tests.io.layouts import write
+
+CLEAN = "sample,cell type,condition,RIN\n007,Müller,treated,7.5\nNA,Müller,none,8.25\n3,glia,treated,9\nd,glia,none,6.1\n"
+EXPECTED = {
+    "cell type": {"007": "Müller", "NA": "Müller", "3": "glia", "d": "glia"},
+    "condition": {"007": "treated", "NA": "none", "3": "treated", "d": "none"},
+    "RIN": {"007": 7.5, "NA": 8.25, "3": 9.0, "d": 6.1},
+}
+SAVED = {
+    "clean": CLEAN,
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title": "Samples of March\n\n" + CLEAN,
+    "padded title": "Samples,,,\nExported:,today,,\n,,,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,,\n\n"),
+    "stray spaces": CLEAN.replace(",", " , ").replace("\n", "\xa0\n"),
+    "case": CLEAN.replace("3,glia,treated", "3,glia,Treated"),
+    "short header": CLEAN.removeprefix("sample,"),
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_every_way_of_saving_gives_the_clean_sheet(tmp_path, way):
+    (path,) = write(tmp_path, {"sheet.csv": SAVED[way]})
+    sheet = rt.io.read_samples(path)
+    assert sheet.to_dict() == EXPECTED
+    assert bool(sheet.attrs["remarks"]) == (way == "case")
+    assert make_design("~ cell type + condition", sheet).matrix.shape == (4, 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"condition"\n"a"\t"x"\n"b"\t"y"\n"c"\t"x"\n',
+        "My samples\nsample\tcondition\na\tx\nb\ty\nc\tx\n",
+        "condition,run\nx,a\ny,b\nx,c\n",
+    ],
+)
+def test_sheets_with_one_factor(tmp_path, text):
+    (path,) = write(tmp_path, {"sheet.txt": text})
+    assert rt.io.read_samples(path).to_dict() == {"condition": {"a": "x", "b": "y", "c": "x"}}
+
+
+def test_the_column_that_holds_the_counts_names_is_the_index(tmp_path):
+    (path,) = write(tmp_path, {"sheet.csv": "sample,run,condition\nm1,SRR1,x\nm2,SRR2,y\n"})
+    assert list(rt.io.read_samples(path, names=["SRR2", "SRR1"]).index) == ["SRR1", "SRR2"]
+
+
+def test_genotypes_keep_their_case(tmp_path):
+    (path,) = write(tmp_path, {"sheet.csv": "sample,genotype\na,AA\nb,Aa\nc,aa\n"})
+    assert make_design("~ genotype", rt.io.read_samples(path)).matrix.shape == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (["treated", "Treated", "none", "none"], "differ only in case"),
+        (["21", "35", "48", "n.d."], "stored as text, as in 'n.d.'"),
+    ],
+)
+def test_a_design_refuses_doubtful_columns(values, message):
+    with pytest.raises(rt.InputError, match=message):
+        make_design("~ x", pd.DataFrame({"x": values}))
+
+
+def test_repeated_samples_are_refused(tmp_path):
+    (path,) = write(tmp_path, {"sheet.csv": "sample,condition\na,x\na,y\n"})
+    with pytest.raises(rt.InputError, match="Repeated sample names: 'a'"):
+        rt.io.read_samples(path)

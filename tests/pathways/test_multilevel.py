@@ -1,0 +1,53 @@
+from itertools import accumulate
+from math import comb
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rnaseq_teach as rt
+from rnaseq_teach.pathways import Ranking
+from rnaseq_teach.pathways.multilevel import tail_probabilities
+
+
+def exact_unweighted_tail(n_genes, size, score):
+    """Count the lattice paths that stay below the score."""
+    paths = [1] * (n_genes - size + 1)
+    for hits in range(1, size + 1):
+        paths = list(
+            accumulate(
+                n * (hits / size - misses / (n_genes - size) < score)
+                for misses, n in enumerate(paths)
+            )
+        )
+    return (comb(n_genes, size) - paths[-1]) / comb(n_genes, size)
+
+
+@pytest.mark.parametrize(("size", "score"), [(15, 0.7001), (60, 0.4001)])
+def test_tiny_tails_are_unbiased_and_have_the_stated_error(size, score):
+    ranking, exact = Ranking.of(-np.arange(1500.0), 0), exact_unweighted_tail(1500, size, score)
+    assert exact < 1e-7
+    tails = [
+        tail_probabilities(
+            lambda s: ranking.score(s, "up"), 1500, size, [score], np.random.default_rng(i)
+        )[0]
+        for i in range(20)
+    ]
+    ratios, stated = np.array(tails).T / [[exact], [1]]
+    assert ratios.mean() == pytest.approx(1, abs=0.3)
+    assert np.log2(ratios).std() == pytest.approx(stated.mean(), rel=0.4)
+
+
+def test_an_unreachable_score_gives_a_noted_bound():
+    scores = pd.Series(np.linspace(1, -1, 3000))
+    row = rt.gsea_preranked(scores, {"top": range(40)}, n_permutations=500, rng=0).iloc[0]
+    assert 0 < row.pvalue < 1e-49
+    assert "upper bound" in row.note
+
+
+def test_without_splitting_the_pvalue_stops_at_the_resolution():
+    scores = pd.Series(np.linspace(1, -1, 3000))
+    row = rt.gsea_preranked(
+        scores, {"top": range(40)}, n_permutations=500, multilevel=False, rng=0
+    ).iloc[0]
+    assert row.pvalue == 1 / (row.n_null + 1)

@@ -1,0 +1,182 @@
+from itertools import combinations, permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import rnaseq_teach as rt
+from rnaseq_teach.pathways import score_genes
+from tests.pathways.oracles import exact_pvalue, exact_score
+
+seeds, sides = st.integers(0, 10_000), st.sampled_from(["two-sided", "up", "down"])
+LABELS, A_B = list("aaabbbb"), ("a", "b")
+SETS = {"first": [0, 1, 2], "second": [2, 5], "third": [3, 4, 6, 7]}
+
+
+def expression(seed, n_genes=9, n_samples=7):
+    return pd.DataFrame(np.random.default_rng(seed).normal(size=(n_genes, n_samples)))
+
+
+def signal_to_noise(values, first):
+    a, b = values[:, first], values[:, ~first]
+    return (a.mean(axis=1) - b.mean(axis=1)) / (a.std(axis=1, ddof=1) + b.std(axis=1, ddof=1))
+
+
+def every_relabelling(values):
+    """Gene scores under each choice of three samples, the observed one first."""
+    return [
+        signal_to_noise(values.to_numpy(), np.isin(range(7), chosen))
+        for chosen in combinations(range(7), 3)
+    ]
+
+
+@given(seeds)
+def test_gene_scores_are_the_textbook_ones(seed):
+    values = expression(seed) + 1000
+    a, b = values.iloc[:, :3], values.iloc[:, 3:]
+    expected = {
+        "signal_to_noise": every_relabelling(values)[0],
+        "t": stats.ttest_ind(a, b, axis=1, equal_var=False).statistic,
+        "log_fold_change": a.mean(axis=1) - b.mean(axis=1),
+        "correlation": np.corrcoef(values, [1, 1, 1, 0, 0, 0, 0])[-1, :-1],
+    }
+    for name, scores in expected.items():
+        np.testing.assert_allclose(
+            score_genes(values, LABELS, contrast=A_B, gene_score=name).sort_index(),
+            scores,
+            atol=1e-9,
+        )
+
+
+@pytest.mark.parametrize("name", ["signal_to_noise", "t", "correlation"])
+def test_a_constant_gene_scores_zero_and_none_scores_infinity(name):
+    scores = score_genes(
+        pd.DataFrame([[0.1] * 7, [0.7] * 3 + [0.1] * 4]), LABELS, contrast=A_B, gene_score=name
+    )
+    assert scores["0"] == 0
+    assert 0 < scores["1"] < np.inf
+
+
+@settings(max_examples=15)
+@given(seeds, sides, st.integers(0, 2))
+def test_gsea_equals_enumeration(seed, side, weight):
+    values = expression(seed)
+    table = rt.gsea(values, LABELS, SETS, contrast=A_B, alternative=side, weight=weight, min_size=1)
+    for name, members in SETS.items():
+        every = [exact_score(scores, members, weight, side) for scores in every_relabelling(values)]
+        assert table.loc[name, "ES"] == pytest.approx(float(every[0]), abs=1e-9)
+        assert table.loc[name, "pvalue"] == pytest.approx(exact_pvalue(every[0], every, side))
+    assert table["pvalue"].min() >= table.attrs["smallest_pvalue"]
+
+
+@settings(max_examples=10)
+@given(seeds)
+def test_nes_fdr_and_fwer_are_the_papers(seed):
+    values = expression(seed)
+    table = rt.gsea(values, LABELS, SETS, contrast=A_B, min_size=1).loc[list(SETS)]
+    es = np.array(
+        [
+            [exact_score(scores, members) for scores in every_relabelling(values)]
+            for members in SETS.values()
+        ],
+        dtype=float,
+    )
+    nes = np.array([[v / np.abs(row[row * v > 0]).mean() if v else 0 for v in row] for row in es])
+    np.testing.assert_allclose(table["NES"], nes[:, 0])
+    for row, own in zip(table.itertuples(), nes[:, 0], strict=True):
+        side, bar = np.sign(own) * nes, abs(own) - 1e-9
+        fdr = np.mean(side[side > 0] >= bar) / np.mean(side[side[:, 0] > 0, 0] >= bar)
+        assert (row.fdr, row.fwer) == pytest.approx((min(fdr, 1), np.mean(side.max(axis=0) >= bar)))
+
+
+def test_a_continuous_phenotype_equals_enumeration():
+    values, dose = expression(1, n_samples=5), [0.1, 0.5, 2.0, 3.5, 9.0]
+    every = [
+        exact_score(np.corrcoef(values, order)[-1, :-1], SETS["first"])
+        for order in permutations(dose)
+    ]
+    pvalue = rt.gsea(values, dose, SETS, min_size=1).loc["first", "pvalue"]
+    assert pvalue == pytest.approx(exact_pvalue(every[0], every, "two-sided"))
+
+
+SET_SCORES = {
+    "sum": lambda g, s: g[s].sum(),
+    "mean": lambda g, s: g[s].mean(),
+    "median": lambda g, s: np.median(g[s]),
+    "wilcoxon": lambda g, s: stats.mannwhitneyu(g[s], g[~s], method="asymptotic").statistic,
+    "ks": lambda g, s: float(exact_score(g, np.flatnonzero(s), 0)),
+}
+
+
+@pytest.mark.parametrize("name", SET_SCORES)
+@pytest.mark.parametrize("null", ["samples", "genes"])
+def test_class_scoring_equals_enumeration_also_with_your_own_functions(name, null):
+    values, score = expression(2), SET_SCORES[name]
+    scores = every_relabelling(values)
+    if null == "samples":
+        every = np.array([score(g, np.isin(range(9), [0, 1, 2])) for g in scores])
+    else:
+        every = np.array(
+            [score(scores[0], np.isin(range(9), s)) for s in combinations(range(9), 3)]
+        )
+    expected = min(1, 2 * np.mean(every >= every[0] - 1e-9), 2 * np.mean(every <= every[0] + 1e-9))
+    own = {
+        "set_score": score,
+        "gene_score": lambda x, phenotype: signal_to_noise(x, phenotype == 1),
+    }
+    for choices in ({"set_score": name}, own):
+        table = rt.class_scoring(
+            values, LABELS, SETS, contrast=A_B, null=null, min_size=1, **choices
+        )
+        assert table.loc["first", "pvalue"] == pytest.approx(expected)
+
+
+def test_sampled_relabellings_approach_the_enumeration():
+    values, labels = expression(3, 40, 16), list("ab") * 8
+    sets = {i: range(i, i + 8) for i in range(0, 32, 4)}
+    exact, sampled = (
+        rt.gsea(
+            values, labels, sets, contrast=A_B, min_size=1, n_permutations=n, rng=0
+        ).sort_index()
+        for n in (12_870, 4000)
+    )
+    assert (np.abs(np.log2(sampled["pvalue"] / exact["pvalue"])) <= 4 * sampled["log2err"]).all()
+
+
+def test_a_seed_fixes_the_table_whatever_the_order():
+    values = expression(4, 30, 20).add_prefix("s")
+    labels = pd.Series(list("ab") * 9 + ["other"] * 2, values.columns)
+    first, second = (
+        rt.gsea(v, labels, SETS, contrast=A_B, min_size=1, n_permutations=300, rng=0)
+        for v in (values, values.iloc[::-1, ::-1])
+    )
+    assert first.equals(second)
+
+
+def test_permuting_genes_is_the_preranked_test():
+    values = expression(5, 60)
+    preranked = rt.gsea_preranked(
+        score_genes(values, LABELS, contrast=A_B), SETS, min_size=1, rng=0
+    )
+    assert rt.gsea(values, LABELS, SETS, contrast=A_B, null="genes", min_size=1, rng=0).equals(
+        preranked
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "message"),
+    [
+        (LABELS, {}, "which classes"),
+        (LABELS, {"contrast": ("a", "z")}, "'z' needs at least two"),
+        (LABELS[:5], {"contrast": A_B}, "list of 7"),
+        ([*LABELS[:6], None], {"contrast": A_B}, "No label"),
+        (range(7), {"gene_score": "t"}, "'correlation'"),
+        (LABELS, {"contrast": A_B, "gene_score": lambda x, p: 1}, "each gene"),
+    ],
+)
+def test_bad_input_is_refused(labels, options, message):
+    with pytest.raises(rt.InputError, match=message):
+        rt.gsea(expression(0), labels, SETS, min_size=1, **options)
