@@ -28,7 +28,8 @@ from rnaseq_teach.pathways.significance import (
 from rnaseq_teach.validation import check_choice, check_whole
 
 ENOUGH_EXTREME = 10
-"""With fewer null scores than this beyond a set's, its p-value is estimated by splitting."""
+"""With fewer null scores than this beyond a set's, its p-value is estimated by splitting;
+unless so few have its sign that the share to divide by is unknown."""
 
 
 def gsea_preranked(
@@ -106,7 +107,7 @@ def gsea_preranked(
         rare = [
             i
             for i, each in enumerate(judged)
-            if each.n_extreme < ENOUGH_EXTREME and observed[i] and not nulls[i].exact
+            if each.n_extreme < ENOUGH_EXTREME <= each.n_compared and not nulls[i].exact
         ]
         tails = _split(
             score, len(ranked), {i: (sizes[i], observed[i]) for i in rare}, generator, progress

@@ -87,6 +87,9 @@ def test_nes_fdr_and_fwer_are_the_papers(seed):
     nes = np.array([[v / np.abs(row[row * v > 0]).mean() if v else 0 for v in row] for row in es])
     np.testing.assert_allclose(table["NES"], nes[:, 0])
     for row, own in zip(table.itertuples(), nes[:, 0], strict=True):
+        if own == 0:
+            assert (row.fdr, row.fwer) == (1, 1)
+            continue
         side, bar = np.sign(own) * nes, abs(own) - 1e-9
         fdr = np.mean(side[side > 0] >= bar) / np.mean(side[side[:, 0] > 0, 0] >= bar)
         assert (row.fdr, row.fwer) == pytest.approx((min(fdr, 1), np.mean(side.max(axis=0) >= bar)))
