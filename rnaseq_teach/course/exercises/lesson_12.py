@@ -108,7 +108,7 @@ EXERCISES = [
             [10, 11, 12, 9, 10, 11],
             [1.95, 2, 2.05, 0.95, 1, 1.05],
         ),
-        explanation="On a log scale, the floor marks a clean change down merely because the gene "
+        explanation="On a log scale, the floor penalizes a clean change merely because the gene "
         "is highly expressed.",
     ),
 ]
