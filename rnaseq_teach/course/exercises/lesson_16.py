@@ -1,0 +1,101 @@
+"""Lesson 16: from counts to pathways."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+from numpy.typing import NDArray
+
+from rnaseq_teach.arrays import FloatArray
+from rnaseq_teach.course.exercise import Choice, Construction, Implementation, Number
+from rnaseq_teach.pathways.over_representation import hypergeometric_tail
+from rnaseq_teach.verify.functions import FunctionCheck
+
+_GENE = st.tuples(
+    st.sampled_from([0.01, 0.001, 0.5, np.nan]),
+    st.sampled_from([3.0, -3.0, 1.5, -1.5, 0.5]),
+    st.booleans(),
+)
+
+
+def _as_columns(genes: list[tuple[float, float, bool]]) -> dict[str, Any]:
+    """Add a selected member, so that neither the set nor the selection is ever empty."""
+    columns = zip((0.01, 3.0, True), *genes, strict=True)
+    return dict(zip(("adjusted", "log2_change", "in_set"), map(np.array, columns), strict=True))
+
+
+def _pvalue(
+    adjusted: FloatArray, log2_change: FloatArray, in_set: NDArray[np.bool_], slip: str = ""
+) -> float:
+    tested = ~np.isnan(adjusted) | (slip == "universe")
+    change = log2_change if slip == "up only" else np.abs(log2_change)
+    chosen = (adjusted < 0.05) & (change > {"cut-off": 2, "no cut-off": 0}.get(slip, 1))
+    overlap = np.sum(chosen & in_set) + (slip == "tail")
+    size = np.sum(in_set if slip == "set size" else in_set & tested)
+    return float(hypergeometric_tail(overlap, size, int(chosen.sum()), int(tested.sum())))
+
+
+def _table_to_pvalue(
+    adjusted: FloatArray, log2_change: FloatArray, in_set: NDArray[np.bool_]
+) -> float:
+    return _pvalue(adjusted, log2_change, in_set)
+
+
+_SLIPS = {
+    "universe": "a gene with no padj could not have been selected, so it is not in the universe.",
+    "set size": "count only the set's members that are in the universe.",
+    "up only": "genes that went down are selected too.",
+    "cut-off": "a fold change of 2 is a log2 fold change of 1.",
+    "no cut-off": "the selection needs a fold change above 2 as well as a small padj.",
+    "tail": "your tail leaves out the observed overlap. sf(k) is P(X > k).",
+}
+
+EXERCISES = [
+    Choice(
+        variable="finds_it",
+        right="b",
+        wrong={
+            "a": "Selection needs a fold change above 2. How many of these genes have one?",
+            "c": "A tiny padj is only one of the two conditions for being selected.",
+            "d": "SPIA gives a gene that was not selected a change of 0, wherever it sits.",
+        },
+        explanation="No member passes the cut-off, so ORA and SPIA see nothing. GSEA ranks every "
+        "gene, and finds all 40 near the top.",
+    ),
+    Number(
+        variable="donors_needed",
+        right=11,
+        mistakes={
+            "The test is two-sided: the mirror image of a pattern is just as extreme.": 10,
+            "That is enough for one set. BH multiplies this p-value by 50.": 6,
+            "Labels are exchanged only within a donor, so there are 2^d patterns.": 7,
+        },
+        hint="Four donors gave 2/16. Write that for d donors, multiply by 50, and compare with 0.05.",
+        explanation="With 11 donors padj can reach 50 x 2/2048 = 0.049, and only if all agree.",
+    ),
+    Implementation(
+        variable="table_to_pvalue",
+        check=FunctionCheck(
+            reference=_table_to_pvalue,
+            inputs=st.lists(_GENE, min_size=3, max_size=9).map(_as_columns),
+            mistakes={hint: partial(_pvalue, slip=slip) for slip, hint in _SLIPS.items()},
+        ),
+        explanation="The universe, the set and the selection all come from the genes with a padj.",
+    ),
+    Construction(
+        variable="cancelling",
+        requirements={
+            "Give a list of four numbers, for A, B, C and D.": lambda x: np.shape(x) == (4,),
+            "Each must be above 1 in size, or its gene is not selected.": lambda x: all(
+                1 < abs(change) < np.inf for change in x
+            ),
+            "The accumulation is not 0. How many genes receive A's change, and how many D's?": lambda x: (
+                abs(np.dot([3, 2, 1, 0], x)) < 1e-6
+            ),
+        },
+        near_misses=([2, -2, -2], [0, 0, 0, 2], [2, -2, 2, -2]),
+        explanation="The influences are 3, 2, 1 and 0. Opposite changes cancel in SPIA's sum, "
+        "while P_NDE, like ORA, still counts all four genes.",
+    ),
+]
