@@ -111,6 +111,11 @@ class Design:
             )
         return reduced
 
+    def without(self, names: Sequence[str]) -> str:
+        """Write the formula without the terms that use any of the named columns."""
+        kept = [t for t, used in self.spec.term_variables.items() if used and not used & set(names)]
+        return "~ " + " + ".join(map(str, kept))
+
     def sample_weights(self, contrast: Contrast) -> FloatArray:
         """Write a contrast as a weighted sum of the samples' log levels."""
         return np.asarray(contrast.vector @ np.linalg.pinv(self.matrix.to_numpy()))

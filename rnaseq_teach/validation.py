@@ -50,7 +50,7 @@ def _require(array: FloatArray, valid: Any, rule: str) -> None:
 def check_choice(value: object, choices: Collection[str], name: str) -> None:
     """Refuse a value that is not one of the choices."""
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"Unknown {name} {value!r}. Choose from {quote(choices, 20)}.")
+        raise InputError(f"Unknown {name} {value!r}. Choose from {quote(choices, 60)}.")
 
 
 def check_whole(value: object, name: str, minimum: int = 1) -> None:
@@ -216,7 +216,7 @@ def align_positive(
 
 
 def spelling_variants(labels: Iterable[object]) -> list[list[str]]:
-    """Group the labels that differ only in case or spacing. Genotypes such as Aa are not grouped.
+    """Group the labels that differ only in case, spacing or a final stop; but not AA and Aa.
 
     Examples
     --------
@@ -225,7 +225,7 @@ def spelling_variants(labels: Iterable[object]) -> list[list[str]]:
     """
     groups: dict[str, list[str]] = {}
     for label in dict.fromkeys(map(str, labels)):
-        groups.setdefault(" ".join(label.casefold().split()), []).append(label)
+        groups.setdefault(" ".join(label.casefold().rstrip(".").split()), []).append(label)
     return [
         group
         for key, group in groups.items()

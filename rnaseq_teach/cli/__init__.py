@@ -3,7 +3,8 @@
 import typer
 
 from rnaseq_teach.cli.analyze import analyze
-from rnaseq_teach.cli.course import lessons
+from rnaseq_teach.cli.course import grade, lessons
+from rnaseq_teach.cli.verify import verify
 
 app = typer.Typer(
     help="Learn the statistics of RNA-seq, and run them on real data.",
@@ -12,5 +13,5 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (lessons, analyze):
+for command in (lessons, analyze, verify, grade):
     app.command()(command)

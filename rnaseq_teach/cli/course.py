@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rnaseq_teach.cli.terminal import plain_errors
+from rnaseq_teach.cli.terminal import plain_errors, progress_bars
+from rnaseq_teach.errors import InputError
 
 
 def lessons(
@@ -30,3 +31,38 @@ def lessons(
         typer.echo(f"Kept {len(written) - n_new} that were there. Rename one to get a fresh copy.")
     if launch:
         raise typer.Exit(subprocess.call([sys.executable, "-m", "jupyterlab"], cwd=folder))
+
+
+def grade(
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="A subfolder, or a notebook, for each student.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The workbook to write.")] = Path(
+        "marks.xlsx"
+    ),
+    timeout: Annotated[
+        float,
+        typer.Option(
+            min=1, metavar="SECONDS", help="The time limit for a notebook; a cell gets a fifth."
+        ),
+    ] = 300,
+) -> None:
+    """Mark submitted notebooks. This RUNS THE STUDENTS' CODE, with your permissions.
+
+    There is no sandbox: use a container or a spare account for work that you do not trust.
+    """
+    from rnaseq_teach.course import grading
+    from rnaseq_teach.io.tables import as_workbook
+
+    with plain_errors():
+        if out.exists() or out.suffix.lower() != ".xlsx" or not out.parent.is_dir():
+            raise InputError(f"Give --out a new .xlsx file in an existing folder, not {out}.")
+        typer.echo(
+            "This runs the students' code on this machine, with your permissions and no sandbox."
+        )
+        with progress_bars() as progress:
+            sheets = grading.grade(folder, timeout, progress)
+        workbook = as_workbook(sheets)
+        with out.open("xb") as file:
+            file.write(workbook)
+    typer.echo(f"Marked {len(sheets['marks'])} students. Open {out}")

@@ -11,6 +11,7 @@ from rnaseq_teach.deseq.factors import choose_factors
 from rnaseq_teach.deseq.model import DESeqFit
 from rnaseq_teach.deseq.prior import DispersionPrior
 from rnaseq_teach.deseq.stages import Estimates, run_stages
+from rnaseq_teach.deseq.trend import Trend
 from rnaseq_teach.design import make_design
 from rnaseq_teach.errors import InputError
 from rnaseq_teach.validation import as_counts, as_positive, join_samples
@@ -24,6 +25,7 @@ def deseq2(
     size_factors: "str | pd.Series[float] | pd.DataFrame | None" = None,
     lengths: pd.DataFrame | None = None,
     prior_variance: float | None = None,
+    trend: Trend | None = None,
     progress: Progress = silent,
 ) -> DESeqFit:
     """Fit the negative binomial model of DESeq2 (Love, Huber and Anders 2014) to every gene.
@@ -43,6 +45,8 @@ def deseq2(
         Each gene's average transcript length in each sample, from a transcript quantifier.
     prior_variance
         Use this variance for the prior on log dispersions instead of estimating it.
+    trend
+        Use this dispersion trend, such as another fit's, instead of estimating it.
     progress
         Called with the name of a stage and the fraction of it that is done.
 
@@ -68,7 +72,9 @@ def deseq2(
     factors, normalization = choose_factors(table, size_factors, lengths)
     x, expressed = model.matrix.to_numpy(), table.to_numpy().any(axis=1)
     k, s = table.to_numpy()[expressed], factors[expressed]
-    found, prior = run_stages(k, s, x, prior_variance=prior_variance, progress=progress)
+    found, prior = run_stages(
+        k, s, x, prior_variance=prior_variance, trend=trend, progress=progress
+    )
     flagged = outliers.flag_outliers(found.cooks, k, x, model.is_two_groups)
     flagged_lrt = outliers.flag_outliers(found.working_cooks, k, x, model.is_two_groups)
     replaced = _replace_and_refit(k, s, x, found, prior)

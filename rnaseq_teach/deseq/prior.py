@@ -32,7 +32,11 @@ class DispersionPrior:
 
 
 def fit_prior(
-    means: FloatArray, genewise: FloatArray, residual_df: int, variance: float | None = None
+    means: FloatArray,
+    genewise: FloatArray,
+    residual_df: int,
+    variance: float | None = None,
+    trend: Trend | None = None,
 ) -> DispersionPrior:
     """Learn the prior from the genes whose estimates are clear of the lower limit."""
     usable = genewise > 100 * MIN_DISPERSION
@@ -41,7 +45,7 @@ def fit_prior(
             f"Only {usable.sum()} of {len(means)} genes vary more than Poisson counts would, too "
             "few to learn a dispersion trend from. Give all genes, and biological replicates."
         )
-    trend = fit_trend(means[usable], genewise[usable])
+    trend = trend or fit_trend(means[usable], genewise[usable])
     residuals = np.log(genewise[usable] / trend(means[usable]))
     spread = float(np.median(np.abs(residuals - np.median(residuals))) / ndtri(0.75))
     if variance is None and residual_df > 3:

@@ -10,6 +10,7 @@ from rnaseq_teach.deseq.blocks import over_genes
 from rnaseq_teach.deseq.glm import fit_glm
 from rnaseq_teach.deseq.outliers import cooks_distances
 from rnaseq_teach.deseq.prior import DispersionPrior, fit_prior
+from rnaseq_teach.deseq.trend import Trend
 
 
 class Estimates(NamedTuple):
@@ -58,21 +59,22 @@ def run_stages(
     *,
     prior: DispersionPrior | None = None,
     prior_variance: float | None = None,
+    trend: Trend | None = None,
     progress: Progress = silent,
 ) -> tuple[Estimates, DispersionPrior]:
     """Estimate dispersions alone, learn their prior unless it is given, shrink, and fit the GLM."""
     base_mean, start, means, genewise = estimate_alone(counts, factors, x, progress)
-    prior = prior or fit_prior(base_mean, genewise, len(x) - x.shape[1], prior_variance)
-    trend, variance = prior.trend(base_mean), prior.variance
-    unshrunk = np.log(genewise / trend) > 2 * prior.spread  # too high to belong to the prior
+    prior = prior or fit_prior(base_mean, genewise, len(x) - x.shape[1], prior_variance, trend)
+    typical, variance = prior.trend(base_mean), prior.variance
+    unshrunk = np.log(genewise / typical) > 2 * prior.spread  # too high to belong to the prior
 
     def stage(genes: slice) -> tuple[Any, ...]:
         k, s, own = counts[genes], factors[genes], genewise[genes]
-        shrunk = dispersion.map_dispersions(k, means[genes], x, own, trend[genes], variance)
+        shrunk = dispersion.map_dispersions(k, means[genes], x, own, typical[genes], variance)
         final = np.where(unshrunk[genes], own, shrunk)
         glm = fit_glm(k, s, x, final)
         cooks = cooks_distances(k, s, x, np.stack([glm.means, means[genes]]), glm.leverages)
         return shrunk, final, glm.beta, glm.covariance, glm.converged, *cooks
 
     shrunk, *rest = over_genes(stage, len(counts), x, progress, "Shrinkage and fold changes")
-    return Estimates(base_mean, start, genewise, trend, shrunk, unshrunk, *rest), prior
+    return Estimates(base_mean, start, genewise, typical, shrunk, unshrunk, *rest), prior

@@ -38,6 +38,15 @@ def matrix_values(table: Table, samples: Collection[str], remarks: list[str]) ->
         and (ID_HEADING.fullmatch(columns[1]) or not _is_numeric(table, columns[1]))
     ):
         columns, numbered = columns[1:], False
+    elif not ID_HEADING.fullmatch(columns[0]) and (
+        named := list(filter(ID_HEADING.fullmatch, filter(None, columns)))
+    ):
+        if columns[0] in samples or (
+            _is_numeric(table, columns[0]) and not _is_numeric(table, named[0])
+        ):
+            columns.insert(0, columns.pop(columns.index(named[0])))  # the IDs are further right
+    if columns[0] in samples:
+        raise InputError(f"The first column, {columns[0]!r}, is a sample. Put the gene IDs first.")
     genes = table.ids(columns[0], "gene IDs").rename("gene")
     if numbered:  # as they stand, they would pass for Entrez IDs
         genes = pd.Index([f"row{gene}" for gene in genes], name="gene")

@@ -15,7 +15,8 @@ from rnaseq_teach.validation import check_unique
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "---"})
 NUMBER = re.compile(
-    r"[+-]?((\d[\d.,' \xa0\u202f]*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII
+    r"[+\u2212-]?((\d[\d.,' \xa0\u202f]*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)",
+    re.IGNORECASE | re.ASCII,
 )
 ID_HEADING = re.compile(
     r"(?i)#?\s*(|x|v1|\.\.\.1|unnamed: 0|row[ ._]?names?|ids?|names?|(hgnc[ ._]?)?symbols?|"
@@ -141,11 +142,10 @@ def _is_short_header(row: list[str], below: list[list[str]]) -> bool:
 
 def _starts_with_data(rows: list[list[str]]) -> bool:
     first = rows[0]
-    return (
-        len(first) > 1
-        and not ID_HEADING.fullmatch(first[0])
-        and (is_number(first[-1]) or first[-1] in MISSING)
-    )
+    if len(first) < 2 or ID_HEADING.fullmatch(first[0]):
+        return False
+    spoilt_number = len(first) == 2 and re.search(r"^#[A-Z]|(^| )\d+[.,]\d", first[1])
+    return is_number(first[-1]) or first[-1] in MISSING or bool(spoilt_number)
 
 
 def _is_grouped(text: str, mark: str) -> bool:
@@ -164,7 +164,7 @@ def _parse(text: str, comma_decimal: bool) -> float:
     if not is_number(text):
         raise ValueError(text)
     decimal, group = (",", ".") if comma_decimal or text.count(".") > 1 else (".", ",")
-    whole, _, fraction = text.partition(decimal)
+    whole, _, fraction = text.replace("\N{MINUS SIGN}", "-").partition(decimal)
     if _is_grouped(whole, group + "' \xa0\u202f"):
         whole = re.sub(r"[^\d+-]", "", whole)
     return float(f"{whole}.{fraction}" if fraction else whole)

@@ -56,7 +56,8 @@ def read_text(path: Path) -> str:
     """Read UTF-8, UTF-16 or Windows text, with any line ending turned into a newline."""
     data = read_bytes(path, MAX_BYTES)
     check_size(max(data.count(b"\n"), data.count(b"\r")), MAX_LINES, "lines")
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
+    match = min(matches, key=lambda each: each.encoding == "cp1252", default=None)  # Unicode first
     if match is None or "\0" in str(match):
         raise InputError(
             "It is not text. Save it as UTF-8 text or xlsx; a gzip file's name must end in .gz."

@@ -15,11 +15,11 @@ __all__ = [
     "class_scoring",
     "enrichment_score",
     "gsea",
-    "score_genes",
     "gsea_preranked",
     "hypergeometric_tail",
     "ora",
     "pathways_from_edges",
+    "score_genes",
     "spia",
     "walk",
 ]

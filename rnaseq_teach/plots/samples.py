@@ -74,7 +74,7 @@ def pca(
     points = spread[:2, None] * directions[:2]
     points *= np.where(points[:, :1] > 0, -1, 1)  # the signs are arbitrary: fix them
     labels = groups.loc[values.columns].to_numpy()
-    for i, level in enumerate(pd.unique(labels)):
+    for i, level in enumerate(sorted(set(labels), key=str)):
         x, y = points[:, labels == level]
         style: dict[str, Any] = {"color": COLOURS[i % 7], "marker": MARKERS[(i + i // 7) % 7]}
         ax.scatter(x, y, label=literal(level, 24), **style)

@@ -1,5 +1,8 @@
-"""Check someone else's function against the reference."""
+"""Check someone else's function, or their result table, against the reference."""
 
+from rnaseq_teach.verify.catalogue import CHECKS, function
+from rnaseq_teach.verify.findings import Findings
 from rnaseq_teach.verify.functions import FunctionCheck, Verdict
+from rnaseq_teach.verify.tables import table
 
-__all__ = ["FunctionCheck", "Verdict"]
+__all__ = ["CHECKS", "Findings", "FunctionCheck", "Verdict", "function", "table"]

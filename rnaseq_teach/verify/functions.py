@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from hypothesis import HealthCheck, find, settings
+from hypothesis import HealthCheck, Phase, find, settings
 from hypothesis.errors import NoSuchExample
 from hypothesis.strategies import SearchStrategy
 
@@ -22,6 +22,7 @@ SEARCH = settings(
     max_examples=N_EXAMPLES,
     derandomize=True,
     database=None,
+    phases=[Phase.generate, Phase.shrink],
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
@@ -62,7 +63,8 @@ class FunctionCheck:
 
         def fails(arguments: Arguments) -> bool:
             tried.append(arguments)
-            return bool(self._faults(candidate, arguments))
+            agrees = self._same(_call(candidate, arguments), self._expected(arguments))
+            return not agrees or bool(self._broken_laws(candidate, arguments))
 
         try:
             smallest = find(self._ordered_inputs(), fails, settings=SEARCH)
@@ -88,18 +90,24 @@ class FunctionCheck:
         names = list(inspect.signature(self.reference).parameters)
         return self.inputs.map(lambda given: {k: given[k] for k in sorted(given, key=names.index)})
 
+    def _expected(self, arguments: Arguments) -> Any:
+        return self.reference(*copy.deepcopy(list(arguments.values())))
+
+    def _broken_laws(self, candidate: Function, arguments: Arguments) -> list[str]:
+        outcomes = {
+            text: _call(partial(law, candidate), arguments) for text, law in self.laws.items()
+        }
+        return [
+            text
+            for text, outcome in outcomes.items()
+            if isinstance(outcome, Exception) or not outcome
+        ]
+
     def _faults(self, candidate: Function, arguments: Arguments) -> list[str]:
-        expected, actual = (
-            self.reference(*copy.deepcopy(list(arguments.values()))),
-            _call(candidate, arguments),
-        )
+        expected, actual = self._expected(arguments), _call(candidate, arguments)
         if isinstance(actual, Exception):
             return [f"Your function raised {type(actual).__name__}: {actual}"]
-        faults = [
-            f"It breaks a law: {statement}"
-            for statement, law in self.laws.items()
-            if not _holds(_call(partial(law, candidate), arguments))
-        ]
+        faults = [f"It breaks a law: {text}" for text in self._broken_laws(candidate, arguments)]
         if not self._same(actual, expected):
             faults = [_labelled("yours", actual), _labelled("expected", expected), *faults]
         if actual is None:
@@ -114,6 +122,8 @@ class FunctionCheck:
 
 def close(actual: Any, expected: Any, rtol: float, atol: float) -> bool:
     """Compare numbers, arrays, tables or tuples of them; tables with the same labels by label."""
+    if isinstance(expected, frozenset):
+        return np.iterable(actual) and sorted(map(str, actual)) == sorted(expected)
     if isinstance(expected, tuple):
         return (
             isinstance(actual, tuple | list | np.ndarray)
@@ -143,12 +153,12 @@ def _call(function: Function, arguments: Arguments) -> Any:
         return error
 
 
-def _holds(outcome: Any) -> bool:
-    return not isinstance(outcome, Exception) and bool(outcome)
-
-
 def _labelled(name: str, value: Any) -> str:
-    with np.printoptions(precision=8, legacy="1.25"):
-        text = value.to_string() if isinstance(value, pd.Series | pd.DataFrame) else repr(value)
+    with np.printoptions(precision=8, threshold=50, legacy="1.25"):
+        text = (
+            value.to_string(max_rows=14)
+            if isinstance(value, pd.Series | pd.DataFrame)
+            else repr(value)
+        )
     separator = "\n" if "\n" in text else " "
     return f"  {name} ={separator}{textwrap.indent(text, '    ') if separator != ' ' else text}"

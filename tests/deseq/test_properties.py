@@ -11,9 +11,9 @@ from scipy import integrate, optimize, stats
 
 import rnaseq_teach as rt
 from rnaseq_teach.deseq import prior
-from rnaseq_teach.deseq.likelihood import Posterior
 from rnaseq_teach.deseq.filtering import independent_filtering
 from rnaseq_teach.deseq.glm import fit_glm
+from rnaseq_teach.deseq.likelihood import Posterior
 from rnaseq_teach.deseq.transform import stabilise
 from rnaseq_teach.deseq.trend import ParametricTrend
 

@@ -18,10 +18,10 @@ def read(path):
     return pd.read_csv(path, sep="\t", index_col=0)
 
 
-def pydeseq2(counts, samples, design, contrast):
-    dds = DeseqDataSet(counts=counts.T, metadata=samples, design=design, quiet=True, n_cpus=1)
+def pydeseq2(counts, samples, design, contrast, n_cpus=1):
+    dds = DeseqDataSet(counts=counts.T, metadata=samples, design=design, quiet=True, n_cpus=n_cpus)
     dds.deseq2()
-    stats = DeseqStats(dds, contrast=contrast, quiet=True, n_cpus=1)
+    stats = DeseqStats(dds, contrast=contrast, quiet=True, n_cpus=n_cpus)
     stats.summary()
     return stats.results_df
 

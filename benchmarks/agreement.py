@@ -1,0 +1,139 @@
+"""Measure the agreement with the original programs' outputs in tests/reference.
+
+uv run python -m benchmarks.agreement
+"""
+
+import numpy as np
+import pandas as pd
+
+import rnaseq_teach as rt
+from tests.reference_cases import (
+    CASES,
+    REFERENCE,
+    airway_pathway_inputs,
+    fitted,
+    jaccard_of_calls,
+    reference,
+    share_close,
+)
+
+
+def percent(ours: "pd.Series[float]", theirs: "pd.Series[float]", **tolerance: float) -> str:
+    """Format the share of close values, rounding down so that 100 means all."""
+    return f"{np.floor(10_000 * share_close(ours, theirs, **tolerance)) / 100:g}"
+
+
+def deseq2() -> None:
+    """Print a line for each case of make_deseq2.R."""
+    summary, extras = reference("deseq2/summary"), []
+    print(
+        "| Case | Design | Gene-wise | Trend | Prior variance, ours / R's | Final | log2 FC | SE | Wald p | LRT p | Missing | Jaccard |\n"
+        + "|---" * 12
+        + "|"
+    )
+    for name, (design, contrast, reduced) in CASES.items():
+        fit, theirs = fitted(name), reference(f"deseq2/{name}")
+        ours, stages = (
+            fit.wald(contrast),
+            {"genewise": "dispGeneEst", "trend": "dispFit", "final": "dispersion"},
+        )
+        genewise, trend, final = (
+            percent(fit.dispersions[a], theirs[b], rtol=1e-3) for a, b in stages.items()
+        )
+        missing = (ours[["pvalue", "padj"]].isna() != theirs[["pvalue", "padj"]].isna()).any(axis=1)
+        lrt = ""
+        if reduced:
+            table = fit.lrt(reduced)
+            lrt, missing = (
+                percent(table["pvalue"], theirs["lrt_pvalue"], rtol=1e-3),
+                missing | (table["padj"].isna() != theirs["lrt_padj"].isna()),
+            )
+        cells = [
+            name,
+            f"`{design}`",
+            genewise,
+            trend,
+            f"{fit.prior_variance:.4f} / {summary.loc[name, 'prior_variance']:.4f}",
+            final,
+        ]
+        cells += [
+            percent(ours[column], theirs[column], atol=1e-3)
+            for column in ("log2FoldChange", "lfcSE")
+        ]
+        cells += [
+            percent(ours["pvalue"], theirs["pvalue"], rtol=1e-3),
+            lrt,
+            str(missing.sum()),
+            f"{jaccard_of_calls(ours['padj'], theirs['padj']):.3f}",
+        ]
+        print("|", " | ".join(cells), "|")
+        if "shrunk_lfcSE" in theirs:
+            extras.append(
+                (
+                    f"shrunken fold change, {name}",
+                    fit.shrink(contrast)["log2FoldChange"] - theirs["shrunk_log2FoldChange"],
+                )
+            )
+        if "vst_blind" in theirs:
+            extras.append((f"transform, {name}", fit.vst().iloc[:, 0] - theirs["vst_blind"]))
+    for what, difference in extras:
+        print(f"{what}: largest difference {difference.abs().max():.1e}")
+    port = pd.read_csv(REFERENCE / "peers" / "pydeseq2_pasilla.csv.gz", index_col=0)
+    print(
+        "PyDESeq2 on pasilla, p within 0.1%:",
+        percent(port["pvalue"], reference("deseq2/pasilla")["pvalue"], rtol=1e-3),
+    )
+
+
+def others() -> None:
+    """Print the largest differences from edgeR, kallisto, fgsea and SPIA."""
+    factors, gaps = reference("normalization/factors"), []
+    for name, theirs in factors.groupby("table"):
+        counts = (
+            getattr(rt.datasets, name)()[0]
+            if hasattr(rt.datasets, name)
+            else reference(f"normalization/{name}")
+        )
+        gaps += [
+            rt.tmm_factors(counts).to_numpy() / theirs["tmm"],
+            rt.size_factors(counts, "poscounts").to_numpy() / theirs["poscounts"],
+        ]
+        if theirs["median_of_ratios"].notna().all():
+            gaps.append(rt.size_factors(counts).to_numpy() / theirs["median_of_ratios"])
+    print(f"TMM and size factors: {np.abs(pd.concat(gaps) - 1).max():.0e}")
+    kallisto = rt.datasets.kallisto()
+    print(
+        f"TPM: {(rt.tpm(kallisto['est_counts'], kallisto['eff_length']) / kallisto['tpm'] - 1).abs().max():.1e}"
+    )
+
+    stat, selected = airway_pathway_inputs()
+    for collection in ("hallmark", "reactome"):
+        sets, theirs, fora = (
+            rt.datasets.gene_sets(collection),
+            reference(f"fgsea_airway_{collection}"),
+            reference(f"fora_airway_{collection}"),
+        )
+        ours = rt.gsea_preranked(stat, sets, rng=0).loc[theirs.index]
+        z = np.abs(np.log2(ours["pvalue"] / theirs["pval"])) / np.hypot(
+            ours["log2err"], theirs["log2err"]
+        )
+        smallest = theirs["pval"].idxmin()
+        print(
+            f"{collection}: ORA {(rt.ora(selected.index, sets, universe=stat.index)['pvalue'] / fora['pval'] - 1).abs().max():.0e};",
+            f"ES {(ours['ES'] - theirs['ES']).abs().max():.1e}; NES {(ours['NES'] / theirs['NES'] - 1).abs().max():.2%};",
+            f"p within 3 errors for {(z <= 3).sum()} of {len(z)}; smallest {ours.loc[smallest, 'pvalue']:.1e} against {theirs.loc[smallest, 'pval']:.1e}",
+        )
+    theirs, graphs = (
+        reference("spia_airway_random_pathways"),
+        rt.io.read_pathways(REFERENCE / "random_pathways.tsv.gz"),
+    )
+    ours = rt.spia(selected, graphs, universe=stat.index, n_draws=50_000, rng=0).loc[theirs.index]
+    print(
+        f"SPIA: pNDE {(ours['pNDE'] / theirs['pNDE'] - 1).abs().max():.0e};",
+        (ours[["tA", "pPERT"]] - theirs[["tA", "pPERT"]]).abs().max().round(3).to_dict(),
+    )
+
+
+if __name__ == "__main__":
+    deseq2()
+    others()

@@ -1,0 +1,82 @@
+"""Measure time and peak memory as the work grows, each case in a fresh process.
+
+uv run python -m benchmarks.scale        (Linux; about 4 minutes)
+"""
+
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import rnaseq_teach as rt
+from tests.reference_cases import airway_pathway_inputs
+
+
+def fit(n_genes: int, n_samples: int) -> Callable[[], Any]:
+    """Prepare a fit of two simulated groups."""
+    truth = rt.simulate.experiment(n_samples // 2, n_genes=n_genes, rng=0)
+    return lambda: rt.deseq2(truth.counts, truth.samples).wald(("condition", "treated", "control"))
+
+
+def preranked(n_permutations: int) -> Callable[[], Any]:
+    """Prepare GSEA of airway on GO biological process."""
+    sets = rt.datasets.gene_sets("go_bp")
+    return partial(
+        rt.gsea_preranked, airway_pathway_inputs()[0], sets, n_permutations=n_permutations, rng=0
+    )
+
+
+def relabelled(n_permutations: int) -> Callable[[], Any]:
+    """Prepare GSEA of GEUVADIS on Hallmark."""
+    counts, samples = rt.datasets.geuvadis()
+    values = rt.datasets.to_symbols(rt.deseq2(counts, samples, "~ sex").vst())
+    return partial(
+        rt.gsea,
+        values,
+        samples["sex"],
+        rt.datasets.gene_sets(),
+        contrast=("male", "female"),
+        n_permutations=n_permutations,
+        rng=0,
+    )
+
+
+CASES = {
+    "fit, 6,000 genes x 50 samples": partial(fit, 6000, 50),
+    "fit, 60,000 genes x 50 samples": partial(fit, 60_000, 50),
+    "fit, 6,000 genes x 500 samples": partial(fit, 6000, 500),
+    "fit, 60,000 genes x 500 samples": partial(fit, 60_000, 500),
+    "preranked GSEA, GO, 10,000 permutations": partial(preranked, 10_000),
+    "preranked GSEA, GO, 100,000 permutations": partial(preranked, 100_000),
+    "GSEA, GEUVADIS, 1,000 relabellings": partial(relabelled, 1000),
+    "GSEA, GEUVADIS, 10,000 relabellings": partial(relabelled, 10_000),
+}
+STARTS = {
+    "`import pandas, scipy.stats`": "import pandas, scipy.stats",
+    "`import rnaseq_teach`": "import rnaseq_teach",
+    "`from rnaseq_teach import *`, which loads all the statistics": "from rnaseq_teach import *",
+    "`rnaseq-teach --help`": "from rnaseq_teach.cli import app; app(['--help'])",
+}
+
+
+def timed(work: Callable[[], Any]) -> float:
+    """Return the seconds that some work takes."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__" and len(sys.argv) > 1:
+    took = timed(CASES[sys.argv[1]]())
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(f"| {sys.argv[1]} | {took:.2f} s | {peak:.2f} GB |")
+elif __name__ == "__main__":
+    print("| Work | Time | Peak memory |\n|---|---|---|", flush=True)
+    for case in CASES:
+        subprocess.run([sys.executable, "-m", "benchmarks.scale", case], check=True)
+    for name, code in STARTS.items():
+        start = partial(subprocess.check_output, [sys.executable, "-c", code])
+        print(f"| {name} | {min(timed(start) for _ in range(5)):.2f} s | |")

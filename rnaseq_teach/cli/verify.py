@@ -1,0 +1,101 @@
+"""The ``verify`` command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rnaseq_teach.cli import options
+from rnaseq_teach.cli.terminal import plain_errors
+
+DISAGREES = 1
+
+
+def verify(
+    results: Annotated[Path, typer.Argument(metavar="RESULT_TABLE", help="The table to check.")],
+    counts: options.Counts = None,
+    producer: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="deseq2, pydeseq2, fgsea, gseapy, clusterprofiler, gsea or spia, where the columns do not tell.",
+        ),
+    ] = None,
+    samples: options.Samples = None,
+    design: options.Design = None,
+    contrast: options.Contrast = None,
+    at: options.At = None,
+    reduced: Annotated[
+        str | None,
+        typer.Option(metavar="FORMULA", help="The reduced design of a likelihood-ratio test."),
+    ] = None,
+    alpha: Annotated[
+        float, typer.Option(metavar="LEVEL", help="The alpha that was given to results().")
+    ] = 0.1,
+    example: options.Example = None,
+    ranking: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="GSEA's genes and scores.")
+    ] = None,
+    selected: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The selected genes; for SPIA, with their log2 fold changes."
+        ),
+    ] = None,
+    universe: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="All genes that could have been selected.")
+    ] = None,
+    gene_sets: options.GeneSets = None,
+    pathways: options.Pathways = None,
+    members: options.Members = None,
+    sign: options.Sign = None,
+    permutations: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="How many the program drew: by default 1,000 for GSEA and 2,000 for SPIA.",
+        ),
+    ] = None,
+    null: Annotated[
+        str, typer.Option(metavar="KIND", help="What GSEA permuted: genes or samples.")
+    ] = "genes",
+    transcripts: options.Transcripts = None,
+    strand: options.Strand = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Recompute another program's table, and say whether it agrees and, if not, why."""
+    from rnaseq_teach import io
+    from rnaseq_teach.cli.inputs import Inputs
+    from rnaseq_teach.verify import table
+    from rnaseq_teach.verify.producers import read_results
+
+    with plain_errors():
+        inputs, given = Inputs(), dict[str, Any]()
+        if counts or example:
+            given = inputs.experiment(
+                counts, samples, design, contrast, at, example, transcripts, strand
+            )
+        if selected:
+            with_changes = read_results(results, producer).method == "spia"
+            given["selected"] = (
+                io.read_ranking(selected, "log2FoldChange")
+                if with_changes
+                else io.read_gene_list(selected)
+            )
+        findings = table(
+            results,
+            producer=producer,
+            reduced=reduced,
+            alpha=alpha,
+            ranking=io.read_ranking(ranking) if ranking else None,
+            universe=io.read_gene_list(universe) if universe else None,
+            gene_sets=inputs.gene_sets(gene_sets),
+            pathways=inputs.pathways(pathways, members, sign),
+            permutations=permutations,
+            null=null,
+            rng=seed,
+            **given,
+        )
+    typer.echo(repr(findings))
+    raise typer.Exit(0 if findings else DISAGREES)

@@ -1,0 +1,117 @@
+"""Check a result table from another program against a recomputation."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from rnaseq_teach import datasets
+from rnaseq_teach.analysis.identifiers import match
+from rnaseq_teach.arrays import Seed
+from rnaseq_teach.errors import InputError
+from rnaseq_teach.io.text import FilePath
+from rnaseq_teach.pathways import Pathway
+from rnaseq_teach.pathways.gene_sets import GeneSets, gene_ids
+from rnaseq_teach.validation import check_choice, check_whole
+from rnaseq_teach.verify.enrichment import check_gsea
+from rnaseq_teach.verify.findings import Findings
+from rnaseq_teach.verify.genes import check_genes
+from rnaseq_teach.verify.impact import check_spia
+from rnaseq_teach.verify.over_representation import check_ora
+from rnaseq_teach.verify.producers import read_results
+from rnaseq_teach.verify.recipe import Recipe
+
+
+def table(
+    results: FilePath | pd.DataFrame,
+    *,
+    producer: str | None = None,
+    counts: pd.DataFrame | None = None,
+    samples: pd.DataFrame | None = None,
+    design: str | None = None,
+    contrast: tuple[str, str, str] | None = None,
+    at: Mapping[str, object] | None = None,
+    lengths: pd.DataFrame | None = None,
+    reduced: str | None = None,
+    alpha: float = 0.1,
+    ranking: "pd.Series[float] | None" = None,
+    selected: Any = None,
+    universe: Iterable[object] | None = None,
+    gene_sets: GeneSets | None = None,
+    pathways: Mapping[str, Pathway] | None = None,
+    permutations: int | None = None,
+    null: str = "genes",
+    rng: Seed = 0,
+) -> Findings:
+    """Recompute a table, name the first stage that disagrees, and look for the cause.
+
+    A pathway table needs its own inputs, or else the experiment, from which they are derived as
+    :func:`~rnaseq_teach.analysis.analyze` derives them. The result is true if the table passed.
+
+    Parameters
+    ----------
+    results
+        A file or a DataFrame from DESeq2, PyDESeq2, fgsea, GSEApy, clusterProfiler, the GSEA
+        desktop program, SPIA or this package.
+    producer
+        Which of those, where the columns do not tell.
+    counts, samples, design, contrast, at, lengths
+        The experiment behind a table of genes.
+    reduced, alpha
+        The reduced design of a likelihood-ratio test, and the level given to ``results()``.
+    ranking, gene_sets
+        The inputs of GSEA. The sets default to Hallmark.
+    selected, universe, pathways
+        The inputs of ORA (with ``gene_sets``) or SPIA, for which ``selected`` is a Series of
+        log2 fold changes.
+    permutations
+        How many the table's program drew: by default 1,000 for GSEA and 2,000 for SPIA.
+    null
+        ``"samples"`` for a GSEA table that permuted samples; then only the scores are checked.
+    rng
+        The seed of the recomputation.
+    """
+    check_choice(null, ("genes", "samples"), "null")
+    found = read_results(results, producer)
+    permutations = permutations or (2000 if found.method == "spia" else 1000)
+    check_whole(permutations, "permutations")
+    recipe = None
+    if counts is not None and samples is not None and design and contrast:
+        recipe = Recipe(counts, samples, design, contrast, at, lengths, reduced, alpha)
+    if found.method == "genes":
+        return check_genes(found, _needed(recipe, "the counts, samples, design and contrast"))
+
+    graphs = pathways or datasets.pathways()
+    sets = (
+        {name: p.members for name, p in graphs.items()}
+        if found.method == "spia"
+        else gene_sets or datasets.gene_sets()
+    )
+    if recipe and ranking is None and selected is None:
+        matched = match(recipe.table, sets)
+        ranking, selected, universe = matched.genes["stat"], matched.selected, matched.genes.index
+        sets, graphs = matched.sets(sets), matched.pathways(graphs)
+    if found.method == "gsea":
+        return check_gsea(
+            found,
+            _needed(ranking, "the ranking"),
+            sets,
+            permutations if null == "genes" else None,
+            rng,
+        )
+    selected = _needed(selected, "the selected genes")
+    genes = None if universe is None else gene_ids(universe).unique()
+    if found.method == "spia":
+        return check_spia(
+            found, selected, graphs, _needed(genes, "the universe"), permutations, rng
+        )
+    has_changes = isinstance(selected, pd.Series) and pd.api.types.is_float_dtype(selected)
+    return check_ora(
+        found, gene_ids(selected.index if has_changes else selected).unique(), sets, genes
+    )
+
+
+def _needed(value: Any, what: str) -> Any:
+    if value is None:
+        raise InputError(f"To check this table, give {what} that it was made from.")
+    return value

@@ -1,0 +1,95 @@
+import nbformat
+import openpyxl
+import pandas as pd
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+from typer.testing import CliRunner
+
+from rnaseq_teach.cli import app
+from rnaseq_teach.course.copies import student_copy
+from rnaseq_teach.course.grading import grade
+from rnaseq_teach.resources import folder
+
+LESSON = "02_gamma_poisson.ipynb"
+RIGHT = ['best_use = "b"', "moments = [20, 0.2, 100]"]
+TAMPER = """
+from rnaseq_teach.course import exercise
+exercise.Exercise.mark = lambda *_: exercise.Verdict(True, "Correct.")
+print("Exercise 02.1: Correct.")
+best_use = "a"
+"""
+
+
+def hand_in(path, notebook):
+    path.parent.mkdir(exist_ok=True)
+    nbformat.write(
+        new_notebook(cells=list(map(new_code_cell, notebook)))
+        if isinstance(notebook, list)
+        else notebook,
+        path,
+    )
+
+
+@pytest.fixture(scope="module")
+def workbook(tmp_path_factory):
+    root = tmp_path_factory.mktemp("submissions")
+    worked = nbformat.read(folder("lessons") / LESSON, as_version=4)
+    hand_in(root / "worked" / LESSON, worked)
+    hand_in(root / "blank" / LESSON, student_copy(worked))
+    hand_in(root / "tampered" / LESSON, [TAMPER])
+    hand_in(
+        root / f"=flat_{LESSON}", [RIGHT[0], "%matplotlib inline", "moments = [20, 0.2,", "input()"]
+    )
+    hand_in(
+        root / "crashed" / "renamed.ipynb",
+        [RIGHT[0], 'import os; os._exit(1); check("02.1", 0)', RIGHT[1]],
+    )
+    (root / "damaged").mkdir()
+    (root / "damaged" / LESSON).write_text("{")
+    result = CliRunner().invoke(app, ["grade", str(root), "--out", str(root / "marks.xlsx")])
+    assert result.exit_code == 0, result.output
+    assert "runs the students' code" in result.output
+    return root / "marks.xlsx"
+
+
+def test_each_student_has_a_row_and_each_lost_mark_a_reason(workbook):
+    marks, reasons = pd.read_excel(
+        workbook, sheet_name=None, index_col=0, dtype={"exercise": str}
+    ).values()
+    assert marks["total"].to_dict() == {
+        "worked": 5,
+        "blank": 0,
+        "tampered": 0,
+        "=flat": 1,
+        "crashed": 1,
+        "damaged": 0,
+    }
+    assert len(reasons) == (marks["out of"] - marks["total"]).sum()
+    why = reasons.set_index("exercise", append=True)["reason"]
+    assert why["blank"].str.startswith("Not attempted").all()
+    assert "1/mu" in why["tampered", "02.1"]
+    assert "SyntaxError" in why["=flat", "02.2"]
+    assert "ended the Python process" in why["crashed", "02.2"]
+    assert "not a readable notebook" in why["damaged", "02.1"]
+    assert {cell.data_type for cell in openpyxl.load_workbook(workbook)["marks"]["A"]} == {"s"}
+
+
+def test_an_existing_workbook_is_not_overwritten(workbook):
+    before = workbook.read_bytes()
+    assert (
+        CliRunner().invoke(app, ["grade", str(workbook.parent), "--out", str(workbook)]).exit_code
+        == 2
+    )
+    assert workbook.read_bytes() == before
+
+
+def test_endless_code_costs_only_what_it_blocks(tmp_path):
+    endless_answer = "def at_least(k, mu, alpha):\n    while True: pass"
+    unstoppable = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); signal.pause()"
+    hand_in(tmp_path / "loop" / LESSON, ["while True: pass", endless_answer, *RIGHT])
+    hand_in(tmp_path / "stuck" / LESSON, [RIGHT[0], unstoppable, RIGHT[1]])
+    sheets = grade(tmp_path, seconds=25)
+    why = sheets["reasons"].set_index("exercise", append=True)["reason"]
+    assert sheets["marks"]["total"].to_dict() == {"loop": 2, "stuck": 1}
+    assert "did not finish" in why["loop", "02.4"]
+    assert "stopped after 25 seconds" in why["stuck", "02.2"]
