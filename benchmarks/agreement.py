@@ -27,9 +27,8 @@ def deseq2() -> None:
     """Print a line for each case of make_deseq2.R."""
     summary, extras = reference("deseq2/summary"), []
     print(
-        "| Case | Design | Gene-wise | Trend | Prior variance, ours / R's | Final | log2 FC | SE | Wald p | LRT p | Missing | Jaccard |\n"
-        + "|---" * 12
-        + "|"
+        "| Case | Design | Gene-wise | Trend | Prior variance, ours / R's | Final | log2 FC | SE "
+        "| Wald p | LRT p | Missing | Jaccard |\n" + "|---" * 12 + "|"
     )
     for name, (design, contrast, reduced) in CASES.items():
         fit, theirs = fitted(name), reference(f"deseq2/{name}")
@@ -102,9 +101,8 @@ def others() -> None:
             gaps.append(rt.size_factors(counts).to_numpy() / theirs["median_of_ratios"])
     print(f"TMM and size factors: {np.abs(pd.concat(gaps) - 1).max():.0e}")
     kallisto = rt.datasets.kallisto()
-    print(
-        f"TPM: {(rt.tpm(kallisto['est_counts'], kallisto['eff_length']) / kallisto['tpm'] - 1).abs().max():.1e}"
-    )
+    tpm = rt.tpm(kallisto["est_counts"], kallisto["eff_length"])
+    print(f"TPM: {(tpm / kallisto['tpm'] - 1).abs().max():.1e}")
 
     stat, selected = airway_pathway_inputs()
     for collection in ("hallmark", "reactome"):
@@ -117,11 +115,14 @@ def others() -> None:
         z = np.abs(np.log2(ours["pvalue"] / theirs["pval"])) / np.hypot(
             ours["log2err"], theirs["log2err"]
         )
+        ora = rt.ora(selected.index, sets, universe=stat.index)
         smallest = theirs["pval"].idxmin()
         print(
-            f"{collection}: ORA {(rt.ora(selected.index, sets, universe=stat.index)['pvalue'] / fora['pval'] - 1).abs().max():.0e};",
-            f"ES {(ours['ES'] - theirs['ES']).abs().max():.1e}; NES {(ours['NES'] / theirs['NES'] - 1).abs().max():.2%};",
-            f"p within 3 errors for {(z <= 3).sum()} of {len(z)}; smallest {ours.loc[smallest, 'pvalue']:.1e} against {theirs.loc[smallest, 'pval']:.1e}",
+            f"{collection}: ORA {(ora['pvalue'] / fora['pval'] - 1).abs().max():.0e};",
+            f"ES {(ours['ES'] - theirs['ES']).abs().max():.1e}; "
+            f"NES {(ours['NES'] / theirs['NES'] - 1).abs().max():.2%};",
+            f"p within 3 errors for {(z <= 3).sum()} of {len(z)}; smallest "
+            f"{ours.loc[smallest, 'pvalue']:.1e} against {theirs.loc[smallest, 'pval']:.1e}",
         )
     theirs, graphs = (
         reference("spia_airway_random_pathways"),

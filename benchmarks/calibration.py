@@ -47,7 +47,7 @@ def split(n: int) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def error_rates(table: pd.DataFrame, changed: np.ndarray) -> list[float]:
-    """Return the false-positive rates at two levels, and the share of discoveries that are false."""
+    """Return the false-positive rates at two levels, and the false share of the discoveries."""
     null, called = table["pvalue"][~changed].dropna(), table["padj"].to_numpy() < 0.1
     return [
         np.mean(null < 0.05),
@@ -71,9 +71,8 @@ def in_r(tables: list[pd.DataFrame]) -> list[dict[str, pd.DataFrame]]:
 def genes() -> None:
     """Print the table for the Wald test and the LRT."""
     print(
-        "| Data | Per group | Test | p < 0.05 | p < 0.001 | FDR at 10% | First five: ours | First five: R |\n"
-        + "|---" * 8
-        + "|"
+        "| Data | Per group | Test | p < 0.05 | p < 0.001 | FDR at 10% | First five: "
+        "ours | First five: R |\n" + "|---" * 8 + "|"
     )
     for source, draw in (("simulated", simulated), ("GEUVADIS", split)):
         for n in (3, 5, 20):

@@ -53,7 +53,7 @@ def fpkm(counts: Labelled, lengths: "pd.Series[Any] | pd.DataFrame") -> Labelled
     {'A': 500000.0, 'B': 500000.0}
     """
     k = _table(counts)
-    return _like(counts, 1e9 * k / k.sum() / align_positive(lengths, k, "lengths", by="genes"))
+    return _like(counts, 1e9 * k.div(align_positive(lengths, k, "lengths", by="genes")) / k.sum())
 
 
 rpkm = fpkm
@@ -79,5 +79,6 @@ def _table(counts: Any) -> pd.DataFrame:
 
 
 def _like(counts: Labelled, table: pd.DataFrame) -> Labelled:
-    result: Any = table.iloc[:, 0].rename(counts.name) if isinstance(counts, pd.Series) else table
-    return result  # type: ignore[no-any-return]
+    if isinstance(counts, pd.Series):
+        return pd.Series(table.iloc[:, 0], name=counts.name)
+    return table

@@ -22,7 +22,7 @@ class Comparison:
 
     @property
     def log2_factor(self) -> float:
-        """The weighted mean of the kept M-values, before scaling; 0 if none is kept, as in edgeR."""
+        """The weighted mean of the kept M-values, before scaling; 0 if none is kept."""
         kept = self.genes[self.genes["kept"]]
         if kept.empty or self.genes["M"].abs().max() < 1e-6:
             return 0.0

@@ -90,7 +90,7 @@ def analyze(
     The contrast is ``(factor, numerator, denominator)``, and its factor is always categorical.
     For human genes, ``gene_sets`` defaults to Hallmark and ``pathways`` to the bundled ones,
     which are model-curated and simplified. For other species those steps need to be given theirs.
-    GSEA permutes samples in a plain comparison of two groups of at least seven, and otherwise genes.
+    GSEA permutes samples for two plain groups of at least seven, and otherwise genes.
     """
     samples, (factor, *levels) = sheet_for(counts, samples, contrast[0]), contrast
     planned = make_design(design, samples)

@@ -60,5 +60,6 @@ def analyze(
         typer.echo(remark)
     n_called = (found.genes["padj"] < 0.05).sum()
     typer.echo(
-        f"{found.genes.attrs['contrast']}: {n_called:,} genes at padj < 0.05. Open {out / 'report.html'}"
+        f"{found.genes.attrs['contrast']}: {n_called:,} genes at padj < 0.05. "
+        f"Open {out / 'report.html'}"
     )

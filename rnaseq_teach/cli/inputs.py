@@ -37,7 +37,7 @@ class Inputs:
         transcripts: Path | None,
         strand: str | None,
     ) -> dict[str, Any]:
-        """Return the arguments of :func:`~rnaseq_teach.analysis.analyze` that describe an experiment."""
+        """Return the arguments of ``analyze`` that describe an experiment."""
         if example:
             check_choice(example, EXAMPLES, "example")
             if counts or samples:

@@ -43,14 +43,16 @@ GeneSets = Annotated[
     str | None,
     typer.Option(
         metavar="FILE_OR_NAME",
-        help="A GMT, GMX or GRP file; or hallmark (the default for human genes), reactome, wikipathways, go_bp or positional.",
+        help="A GMT, GMX or GRP file; or hallmark (the default for human genes), reactome, "
+        "wikipathways, go_bp or positional.",
     ),
 ]
 Pathways = Annotated[
     Path | None,
     typer.Option(
         metavar="FILE_OR_FOLDER",
-        help="KGML, SIF or an edge table. The default for human genes is twelve model-curated and simplified pathways.",
+        help="KGML, SIF or an edge table. The default for human genes is twelve model-curated "
+        "and simplified pathways.",
     ),
 ]
 Members = Annotated[

@@ -22,7 +22,7 @@ from rnaseq_teach.errors import InputError
 
 MAX_NOTEBOOK_BYTES = 50_000_000
 CELLS_PER_LIMIT = 5
-"""One cell may take this fraction of a notebook's time, so that an endless one costs only itself."""
+"""A cell may take a fifth of a notebook's time, so that an endless one costs only itself."""
 
 
 @dataclass(frozen=True)

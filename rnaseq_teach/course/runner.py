@@ -47,7 +47,7 @@ def mark(exercise: Exercise, answer: Any, seconds: float) -> str | None:
 
 
 def run(notebook: Path, lesson: str, log: Path, seconds: float) -> None:
-    """Run each cell, marking an answer when it appears or changes, and the wrong ones again last."""
+    """Run each cell, marking an answer when it appears, and the wrong ones again at the end."""
     asked = exercises.of_lesson(lesson)
     for name in [name for name in sys.modules if name.startswith("rnaseq_teach")]:
         del sys.modules[

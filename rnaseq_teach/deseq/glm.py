@@ -129,9 +129,8 @@ def _irls(
         go_on = np.flatnonzero(sane & ~settled)
         if not len(go_on):
             break
-        genes, k, s, alpha, mu, previous = (
-            a.take(go_on, axis=0) for a in (genes, k, s, alpha, mu, deviance)
-        )
+        genes, alpha, previous = genes[go_on], alpha[go_on], deviance[go_on]
+        k, s, mu = (table.take(go_on, axis=0) for table in (k, s, mu))
     return beta, converged
 
 

@@ -42,7 +42,7 @@ class Posterior:
         prior_variance: float = np.inf,
     ) -> Self:
         """Prepare the posterior. With the default, infinitely wide prior it is the likelihood."""
-        eigenvalues = np.empty((len(counts), 0))
+        eigenvalues: FloatArray = np.empty((len(counts), 0))
         if len(x) - x.shape[1] <= MAX_DF_FOR_EIGENVALUES:
             eigenvalues = np.linalg.eigvalsh(information(1 / means, null_space(x.T)))
         return cls(
@@ -77,6 +77,7 @@ class Posterior:
         k, mu, alpha = self.counts, self.means, np.exp(log_alpha)
         r, w = 1 / alpha[:, None], glm_weights(mu, alpha)
         likelihood = digamma(r) - digamma(k + r) + np.log1p(mu / r) + (k - mu) / (mu + r)
+        log_det: FloatArray  # here, its derivative with respect to alpha
         if self.eigenvalues.shape[1]:
             log_det = row_sums(1 / (self.eigenvalues + alpha[:, None])) - row_sums(w)
         else:

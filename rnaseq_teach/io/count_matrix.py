@@ -11,9 +11,11 @@ from rnaseq_teach.errors import InputError, quote
 from rnaseq_teach.io.table import ID_HEADING, MISSING, Table, is_number
 
 ANNOTATION = re.compile(
-    r"(?i)((gene|transcript|tx|exon|feature)[ ._]?)?(chr|chrom|chromosome([ ._]?name)?|seqnames?|strand|"
+    r"(?i)((gene|transcript|tx|exon|feature)[ ._]?)?(chr|chrom|chromosome([ ._]?name)?|"
+    r"seqnames?|strand|"
     r"(eff(ective)?[ ._]?)?lengths?|width|symbol|name|id|description|biotype|type|"
-    r"(percent(age)?[ ._]?)?gc([ ._]?content)?|(start|end)[ ._]?pos(ition)?|(entrez|ncbi|hgnc)[ ._]?(gene)?[ ._]?(id)?)"
+    r"(percent(age)?[ ._]?)?gc([ ._]?content)?|(start|end)[ ._]?pos(ition)?|(entrez|ncbi|"
+    r"hgnc)[ ._]?(gene)?[ ._]?(id)?)"
 )
 SUMMARY_ROW = re.compile(
     r"__.*|N_(unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"
@@ -32,19 +34,11 @@ def matrix_values(table: Table, samples: Collection[str], remarks: list[str]) ->
             "This is featureCounts' summary. Give the file of the same name without .summary."
         )
     numbered = _is_row_numbers(table, columns[0]) and len(columns) > 1
-    if (
-        numbered
-        and columns[1] not in samples
-        and (ID_HEADING.fullmatch(columns[1]) or not _is_numeric(table, columns[1]))
-    ):
+    named = next((name for name in columns if name and ID_HEADING.fullmatch(name)), columns[0])
+    if numbered and (columns[1] == named or not _is_numeric(table, columns[1])):
         columns, numbered = columns[1:], False
-    elif not ID_HEADING.fullmatch(columns[0]) and (
-        named := list(filter(ID_HEADING.fullmatch, filter(None, columns)))
-    ):
-        if columns[0] in samples or (
-            _is_numeric(table, columns[0]) and not _is_numeric(table, named[0])
-        ):
-            columns.insert(0, columns.pop(columns.index(named[0])))  # the IDs are further right
+    elif columns[0] and _is_numeric(table, columns[0]) and not _is_numeric(table, named):
+        columns.insert(0, columns.pop(columns.index(named)))  # the IDs stand further right
     if columns[0] in samples:
         raise InputError(f"The first column, {columns[0]!r}, is a sample. Put the gene IDs first.")
     genes = table.ids(columns[0], "gene IDs").rename("gene")
@@ -68,7 +62,8 @@ def matrix_values(table: Table, samples: Collection[str], remarks: list[str]) ->
         remarks.append(f"Columns {quote(annotations, 10)} were read as annotation, not as samples.")
     if not (numeric := [name for name in columns[1:] if name not in annotations]):
         raise InputError(
-            f"No column holds counts; the header reads {quote(columns)}. Check the file and its separator."
+            f"No column holds counts; the header reads {quote(columns)}. "
+            "Check the file and its separator."
         )
     if "" in numeric:
         raise InputError("A column of counts has no name. Give it its sample's name.")

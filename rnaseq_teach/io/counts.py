@@ -131,7 +131,8 @@ def _read_one(path: Path, samples: Collection[str], remarks: list[str]) -> tuple
         values = matrix_values(table, samples, remarks)
         if not table.has_header and values.shape[1] > 1:
             raise InputError(
-                "Its first line holds counts. Add a header that names the samples, and the first column 'gene'."
+                "Its first line holds counts. Add a header that names the samples, and the first "
+                "column 'gene'."
             )
         if not table.has_header or re.fullmatch(
             r"(?i)(raw.?|read.?)?(counts?|reads)", values.columns[0]

@@ -93,7 +93,8 @@ def gct_values(grid: Grid) -> pd.DataFrame:
     found = (len(body), len(header[1]) - 1 - n_row_fields)
     if found != (n_genes, n_samples):
         raise InputError(
-            f"Line 2 declares {n_genes} genes and {n_samples} samples, but there are {found[0]} and "
+            f"Line 2 declares {n_genes} genes and {n_samples} samples, but there are "
+            f"{found[0]} and "
             f"{found[1]}. Correct it, and check that the Description column is there."
         )
     table = Table.of(
@@ -126,13 +127,15 @@ def read_cls(path: FilePath, profile: str | None = None) -> list[str] | list[flo
         met, declared = list(dict.fromkeys(labels)), [int(size) for size in lines[0].split()[:2]]
         if declared != [len(labels), len(set(names))] or len(met) != len(names):
             raise InputError(
-                f"Line 1 declares {declared[0]} samples in {declared[1]} classes, which lines 2 and 3 do not have."
+                f"Line 1 declares {declared[0]} samples in {declared[1]} classes, which lines 2 "
+                "and 3 do not have."
             )
         if set(met) == set(names) and not all(label.isdigit() for label in met):
             return labels
         if met not in (names, [str(i) for i in range(len(names))]):
             raise InputError(
-                f"The labels appear in the order {quote(met)}, which programs match to {quote(names)} "
+                f"The labels appear in the order {quote(met)}, which programs match to "
+                f"{quote(names)} "
                 "in different ways. Write the class names themselves on line 3."
             )
         return [names[met.index(label)] for label in labels]

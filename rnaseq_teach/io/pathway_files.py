@@ -68,7 +68,8 @@ def read_pathways(
                 check_size(len(pathways[name].members), MAX_GENES, "genes in one pathway")
     if listed and not set(listed) & set(pathways):
         raise InputError(
-            f"{members}: its sets, {quote(listed, 3)}, are not named like the pathways, {quote(pathways, 3)}."
+            f"{members}: its sets, {quote(listed, 3)}, are not named like the pathways, "
+            f"{quote(pathways, 3)}."
         )
     return {name: Pathway([], genes) for name, genes in listed.items()} | pathways
 
@@ -91,7 +92,8 @@ def pathway_files(path: FilePath) -> list[Path]:
 def _sign(kind: str, meanings: Mapping[str, int], line: object) -> int:
     if kind.lower() not in meanings:
         raise InputError(
-            f"Line {line} has an edge of type {quote([kind])}, whose sign is not known. Write 1 or -1, "
+            f"Line {line} has an edge of type {quote([kind])}, whose sign is not known. "
+            "Write 1 or -1, "
             "or say what it means: signs={TYPE: 1}, or --sign TYPE=1, with 1, -1 or 0 for no edge."
         )
     return meanings[kind.lower()]
@@ -146,7 +148,7 @@ def _read_kgml(file: Path, meanings: Mapping[str, int]) -> dict[str, Pathway]:
         )
         for entry in root.findall("entry[@type='group']")
     }
-    entries, edges = genes | groups, []
+    entries, edges = genes | groups, list[tuple[str, str, int]]()
     for relation in root.findall("relation"):
         signs = {
             meanings.get(subtype.get("name", ""), 0) for subtype in relation.findall("subtype")

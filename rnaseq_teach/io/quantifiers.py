@@ -44,7 +44,7 @@ def read_estimates(table: Table, program: str) -> pd.DataFrame:
     values = table.numbers(columns).set_axis(table.ids(name, "IDs"))
     refuse_cells(
         values,
-        ~(np.isfinite(values) & (values >= 0)).to_numpy(),
+        ~(np.isfinite(values) & (values >= 0)),
         "Some values are missing or negative",
     )
     return values.set_axis(["counts", "lengths", "tpm"], axis=1)
@@ -108,7 +108,7 @@ def fill_lengths(
     """Replace lengths that are missing or 0, which say nothing about a sample."""
     known = lengths.where(lengths > 0)
     typical = known.apply(np.log).mean(axis=1).apply(np.exp).fillna(otherwise)
-    return known.where(known.notna(), typical.where(typical > 0, 1.0), axis=0)
+    return known.apply(lambda sample: sample.fillna(typical.where(typical > 0, 1.0)))
 
 
 def _keys(transcripts: "pd.Index[str] | pd.Series[str]") -> "pd.Index[str]":

@@ -26,7 +26,8 @@ def read_samples(path: FilePath, names: Iterable[object] = ()) -> pd.DataFrame:
         table = Table.read(file)
         if not table.has_header or table.cells.shape[1] < 2:
             raise InputError(
-                "A sample sheet needs a header, a column of sample names, and one that describes them."
+                "A sample sheet needs a header, a column of sample names, and one that "
+                "describes them."
             )
         key = _name_column(table.cells, {str(name) for name in names})
         remarks: list[str] = []

@@ -16,7 +16,9 @@ GDC_COLUMNS = ["unstranded", "stranded_first", "stranded_second"]
 def is_star(table: Table) -> bool:
     """Whether a table is one sample's ``ReadsPerGene.out.tab``, or the GDC's version of it."""
     plain = (
-        not table.has_header and table.cells.shape[1] == 4 and table.cells.iat[0, 0] == "N_unmapped"
+        not table.has_header
+        and table.cells.shape[1] == 4
+        and str(table.cells.iat[0, 0]) == "N_unmapped"
     )
     return plain or set(GDC_COLUMNS) <= set(table.cells)
 
@@ -33,7 +35,7 @@ def read_star(table: Table) -> pd.DataFrame:
 
 
 def choose_strand(samples: Mapping[str, pd.DataFrame], given: str | None) -> str:
-    """Tell the kind of library from the share of stranded reads that lie on the genes' own strand."""
+    """Tell the kind of library from the share of reads on the genes' own strand."""
     if given is not None:
         check_choice(given, STRANDS, "strand")
         return given
@@ -46,7 +48,8 @@ def choose_strand(samples: Mapping[str, pd.DataFrame], given: str | None) -> str
             return strand
     lowest, *_, highest = sorted([*shares] * 2, key=lambda name: shares[name])
     raise InputError(
-        f"STAR's counts do not show one kind of library: the forward strand has {shares[lowest]:.0%} of "
+        "STAR's counts do not show one kind of library: "
+        f"the forward strand has {shares[lowest]:.0%} of "
         f"the reads in {lowest!r} and {shares[highest]:.0%} in {highest!r}. "
         f"Choose from {quote(STRANDS)} with strand= or --strand."
     )

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rnaseq_teach.errors import InputError, quote
 from rnaseq_teach.io.grid import Grid, read_grid
-from rnaseq_teach.validation import check_unique
+from rnaseq_teach.validation import as_text, check_unique
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "---"})
 NUMBER = re.compile(
@@ -20,7 +20,8 @@ NUMBER = re.compile(
 )
 ID_HEADING = re.compile(
     r"(?i)#?\s*(|x|v1|\.\.\.1|unnamed: 0|row[ ._]?names?|ids?|names?|(hgnc[ ._]?)?symbols?|"
-    r"(gene|feature|transcript|target|tx|ensembl|ensembl[ ._]gene|entrez|entrez[ ._]?gene|probe|locus|tracking|"
+    r"(gene|feature|transcript|target|tx|ensembl|ensembl[ ._]gene|entrez|entrez[ ._]?gene|probe|"
+    r"locus|tracking|"
     r"sample|run|library)s?[ ._]?(ids?|names?|symbols?|tag)?)"
 )
 
@@ -56,7 +57,8 @@ class Table:
         for line, row in zip(lines[start + has_header :], body, strict=True):
             if len(row) > len(names):
                 raise InputError(
-                    f"Line {line} has {len(row)} cells, but the header has {len(names)}. Give each column a name."
+                    f"Line {line} has {len(row)} cells, but the header has {len(names)}. "
+                    "Give each column a name."
                 )
         padded = [
             row if len(row) == len(names) else row + [""] * (len(names) - len(row)) for row in body
@@ -79,7 +81,8 @@ class Table:
         def refuse(text: str, problem: str) -> InputError:
             row, column = np.argwhere(cells == text)[0]
             return InputError(
-                f"Line {self.cells.index[row]} has {quote([text])} in column {columns[column]!r}, {problem}"
+                f"Line {self.cells.index[row]} has {quote([text])} in column "
+                f"{columns[column]!r}, {problem}"
             )
 
         texts = [text for text in distinct if text not in MISSING]
@@ -87,7 +90,8 @@ class Table:
             if doubtful := _may_be_thousands(texts, mark):
                 raise refuse(
                     doubtful,
-                    f"where {mark!r} may mark decimals or thousands. Save plain numbers, with no thousands separator.",
+                    f"where {mark!r} may mark decimals or thousands. "
+                    "Save plain numbers, with no thousands separator.",
                 )
         comma_decimal = any(
             re.search(r"(?i),\d*(e[+-]?\d+)?$", text) and not _is_grouped(text, ",")
@@ -108,10 +112,11 @@ class Table:
         ids = self.cells[column]
         if (ids == "").any():
             raise InputError(
-                f"Line {ids.index[ids == ''][0]} has none of the {what}. Add it, or remove the line."
+                f"Line {ids.index[ids == ''][0]} has none of the {what}. "
+                "Add it, or remove the line."
             )
         check_unique(ids, what)
-        return pd.Index(ids.tolist())
+        return as_text(ids.tolist())
 
 
 def is_number(text: str) -> bool:

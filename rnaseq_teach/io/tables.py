@@ -32,7 +32,8 @@ def as_workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
         sheet, flat = workbook.create_sheet(name), flatten(table)
         sheet.freeze_panes = "B2"
         sheet.column_dimensions["A"].width = 30
-        for row in (flat.columns, *flat.itertuples(index=False)):
+        sheet.append([_cell(sheet, heading) for heading in flat.columns])
+        for row in flat.itertuples(index=False):
             sheet.append([_cell(sheet, value) for value in row])
     workbook.save(file)
     return file.getvalue()

@@ -22,7 +22,7 @@ def log_fold_change(expression: FloatArray, phenotypes: FloatArray) -> FloatArra
     """Return the difference of the class means: the log fold change, if expression is in logs."""
     n_first = phenotypes.sum(axis=1, keepdims=True)
     weights = phenotypes / n_first - (1 - phenotypes) / (phenotypes.shape[1] - n_first)
-    return weights @ _centred(expression).T
+    return np.asarray(weights @ _centred(expression).T)
 
 
 def signal_to_noise(expression: FloatArray, phenotypes: FloatArray) -> FloatArray:

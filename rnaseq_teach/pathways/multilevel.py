@@ -42,7 +42,7 @@ def tail_probabilities(
     ``score`` takes one set in each row, as sorted positions.
     """
     sets = np.sort(draw_without_replacement(n_genes, size, FIRST_DRAWS, generator))
-    scores, found = score(sets), {}
+    scores, found = score(sets), dict[float, Tail]()
     probability, swaps, error = 1.0, size / 8, _Error(np.arange(FIRST_DRAWS))
     while True:
         bar = np.sort(scores)[-SURVIVORS - 1] + TIE
@@ -81,7 +81,8 @@ class _Error(NamedTuple):
 
     @property
     def log2(self) -> float:
-        return float(np.sqrt(max(self.independent, self.inherited + self.unevenness)) / np.log(2))
+        variance = max(self.independent, self.inherited + self.unevenness)
+        return float(np.sqrt(variance) / np.log(2))
 
     def after(self, survivors: IntArray, clones: IntArray | None = None) -> "_Error":
         independent = self.independent + 1 / len(survivors) - 1 / len(self.families)

@@ -18,7 +18,7 @@ from rnaseq_teach.validation import as_table, as_text, check_choice, check_uniqu
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Expression, phenotype and gene score, sorted by gene and sample to forget the input's order."""
+    """Expression, phenotype and gene score, sorted so as to forget the input's order."""
 
     genes: "pd.Index[str]"
     expression: FloatArray
@@ -92,7 +92,8 @@ def _join(labels: Any, table: pd.DataFrame) -> "pd.Series[Any]":
         return join_samples(pd.Series(labels).to_frame(), table.columns, table.index).iloc[:, 0]
     if np.shape(labels) != table.shape[1:]:  # as from a CLS file, which has no sample names
         raise InputError(
-            f"Give a Series of labels by sample, or a list of {table.shape[1]}, one for each column."
+            f"Give a Series of labels by sample, or a list of {table.shape[1]}, one for "
+            "each column."
         )
     return pd.Series(list(labels), table.columns)
 
@@ -100,7 +101,8 @@ def _join(labels: Any, table: pd.DataFrame) -> "pd.Series[Any]":
 def _phenotype(labels: "pd.Series[Any]", contrast: Sequence[object] | None) -> "pd.Series[float]":
     if labels.isna().any():
         raise InputError(
-            f"No label for sample {quote(labels.index[labels.isna()])}. Add one, or remove the sample."
+            f"No label for sample {quote(labels.index[labels.isna()])}. "
+            "Add one, or remove the sample."
         )
     text = labels.astype(str)
     if contrast is None:
@@ -110,7 +112,8 @@ def _phenotype(labels: "pd.Series[Any]", contrast: Sequence[object] | None) -> "
             or labels.nunique() < 2
         ):
             raise InputError(
-                f"Say which classes to compare, as contrast=(first, second), from {quote(text.unique())}. "
+                "Say which classes to compare, as contrast=(first, second), from "
+                f"{quote(text.unique())}. "
                 "Without it the labels must be a measurement that varies."
             )
         return labels.astype(float)

@@ -50,7 +50,8 @@ def class_scoring(
     Examples
     --------
     >>> expression = pd.DataFrame([[5, 6, 7, 1, 2, 3], [8, 7, 9, 2, 4, 3], [1, 5, 2, 4, 3, 2]])
-    >>> table = class_scoring(expression, list("aaabbb"), {"S": [0, 1]}, contrast=("a", "b"), min_size=1)
+    >>> labels, sets = list("aaabbb"), {"S": [0, 1]}
+    >>> table = class_scoring(expression, labels, sets, contrast=("a", "b"), min_size=1)
     >>> table[["score", "pvalue"]].round(3).iloc[0].to_dict()
     {'score': 2.25, 'pvalue': 0.1}
     """

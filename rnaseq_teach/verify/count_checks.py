@@ -1,5 +1,6 @@
 """Checks of count distributions, size factors and units of abundance."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -39,15 +40,16 @@ def _ignores_gene_order(candidate: Function, counts: Any) -> bool:
     return bool(np.allclose(candidate(counts), candidate(counts.iloc[::-1])))
 
 
-def _factors(method: str, **mistakes: Function) -> FunctionCheck:
+def _factors(method: str, mistakes: Mapping[str, Function]) -> FunctionCheck:
     laws = {"the order of the genes does not matter.": _ignores_gene_order}
     return FunctionCheck(partial(size_factors, method=method), count_tables(), mistakes, laws)
 
 
 MEDIAN_OF_RATIOS = _factors(
     "median_of_ratios",
-    **{
-        "DESeq2 takes the median of the log ratios, which differs for an even number of genes.": _plain_median,
+    {
+        "DESeq2 takes the median of the log ratios, which differs for an even "
+        "number of genes.": _plain_median,
         "these are total-count factors.": partial(size_factors, method="total"),
     },
 )
@@ -99,7 +101,10 @@ CHECKS = {
     ),
     "size_factors": MEDIAN_OF_RATIOS,
     "median_of_ratios": MEDIAN_OF_RATIOS,
-    **{method: _factors(method) for method in ("poscounts", "total", "upper_quartile", "median")},
+    **{
+        method: _factors(method, {})
+        for method in ("poscounts", "total", "upper_quartile", "median")
+    },
     "tmm_factors": FunctionCheck(
         tmm_factors,
         count_tables(),
@@ -128,7 +133,8 @@ CHECKS = {
         abundance.tpm,
         transcripts(),
         {
-            "that is FPKM. Divide by length first, and by the total of those rates after.": abundance.fpkm,
+            "that is FPKM. Divide by length first, and by the total of those "
+            "rates after.": abundance.fpkm,
             "that is CPM: the lengths are unused.": lambda k, _: abundance.cpm(k),
         },
         {"TPM sums to a million.": lambda f, k, n: np.isclose(np.sum(f(k, n)), 1e6)},

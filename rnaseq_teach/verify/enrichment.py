@@ -226,7 +226,8 @@ def check_gsea(
         theirs = theirs.rename(columns={"fdr": "padj"})
     elif "fdr" in theirs:
         remarks.append(
-            "The pooled FDR is not checked: it depends on the program's own random draws for all sets."
+            "The pooled FDR is not checked: it depends on the program's own random draws "
+            "for all sets."
         )
     if permutations is None:
         remarks.append(
@@ -243,7 +244,10 @@ def _causes(recipe: _Recipe, producer: str) -> Iterator[Explanation]:
     if not agree(recipe.exact_stages()):
         tied = replace(recipe, any_tie_order=True)
         if not recipe.scores.is_unique and agree(tied.exact_stages()):
-            text = "It walks tied genes one at a time, in an arbitrary order; here they take one step together."
+            text = (
+                "It walks tied genes one at a time, in an arbitrary order; "
+                "here they take one step together."
+            )
             yield Explanation(
                 "ties walked one by one", lambda: text if agree(tied.stages()) else None, True
             )
@@ -264,7 +268,8 @@ def _causes(recipe: _Recipe, producer: str) -> Iterator[Explanation]:
             return
     if n_zero := int((recipe.theirs["pvalue"] == 0).sum()):
         text = (
-            f"{n_zero} p-values are 0, which means only that no permutation was as extreme. Report them "
+            f"{n_zero} p-values are 0, which means only that no permutation was as extreme. "
+            "Report them "
             "as below 1 / permutations, or resolve them by multilevel splitting. All else agrees."
         )
         yield Explanation(

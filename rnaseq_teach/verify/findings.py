@@ -71,7 +71,10 @@ class Findings:
         if self.cause:
             verdict = f"Cause: {self.cause}. {self.detail}"
         elif self.convention:
-            verdict = f"The table agrees, given a convention of its producer: {self.convention}. {self.detail}"
+            verdict = (
+                f"The table agrees, given a convention of its producer: {self.convention}. "
+                f"{self.detail}"
+            )
         return "\n".join(
             [*lines, *(f"\n{textwrap.fill(text, 90)}" for text in (*self.remarks, verdict))]
         )
@@ -88,9 +91,12 @@ def conclude(
         return Findings(producer, tuple(stages), remarks=tuple(remarks))
     for each in explanations:
         if detail := each.test():
-            names = (None, each.name) if each.is_convention else (each.name, None)
-            return Findings(producer, tuple(stages), *names, detail, tuple(remarks))
-    detail = "None of the known causes accounts for the difference. Check that these are the table's inputs."
+            cause, convention = (None, each.name) if each.is_convention else (each.name, None)
+            return Findings(producer, tuple(stages), cause, convention, detail, tuple(remarks))
+    detail = (
+        "None of the known causes accounts for the difference. "
+        "Check that these are the table's inputs."
+    )
     return Findings(producer, tuple(stages), "unknown", None, detail, tuple(remarks))
 
 
@@ -126,7 +132,7 @@ def judge_rows(
 
 
 def rounding(values: "pd.Series[float]") -> "pd.Series[float]":
-    """Return how far each value may be from the truth, judging by the digits that the column keeps."""
+    """Return how far rounding may have moved each value, judging by the digits kept."""
     sizes = values.abs().fillna(0).clip(upper=1e300)
     shown = sizes[sizes > 1e-290].to_numpy()
     leading = 10 ** np.floor(np.log10(shown))

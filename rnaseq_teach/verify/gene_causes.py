@@ -22,7 +22,7 @@ from rnaseq_teach.design import Contrast
 def fit_prior_to(
     theirs: pd.DataFrame, fit: DESeqFit, contrast: Contrast, with_trend: bool
 ) -> DispersionPrior:
-    """Find the prior variance, and perhaps the trend, that best give the table's standard errors."""
+    """Find the prior variance, and perhaps the trend, that best give the table's errors."""
     expressed = fit.fitted_means.loc[theirs.index].min(axis=1) > 2 * MIN_MEAN
     usable = theirs.index[
         (theirs["lfcSE"] > 0) & expressed & ~fit.flags.loc[theirs.index, "dispersion_outlier"]

@@ -15,18 +15,15 @@ CLOSE, FAR = 0.01, 0.1
 and no gene may be far unless its estimate is fragile."""
 
 
-def fragile_genes(fit: DESeqFit, table: pd.DataFrame) -> "pd.Series[bool]":
+def fragile_genes(fit: DESeqFit) -> "pd.Series[bool]":
     """Mark the genes whose numbers a tiny difference in the search can change a lot.
 
     They have a fitted mean near zero, where the likelihood is flat; or a dispersion on the
     very border of being left unshrunk.
     """
     border = np.log(fit.dispersions["genewise"] / fit.dispersions["trend"]) - 2 * fit.prior.spread
-    return (
-        (fit.fitted_means.min(axis=1) < 0.02)
-        | (np.abs(border) < 0.02)
-        | table["note"].str.contains("converged")
-    )
+    flat = (fit.fitted_means.min(axis=1) < 0.02) | fit.flags["not_converged"]
+    return flat | (pd.Series(border).abs() < 0.02)
 
 
 def model_stages(
@@ -48,7 +45,7 @@ def model_stages(
 def pydeseq2_stages(
     theirs: pd.DataFrame, ours: pd.DataFrame, fragile: "pd.Series[bool]"
 ) -> list[Stage]:
-    """Compare as :func:`model_stages` does, allowing for PyDESeq2's own choice of dispersion outliers."""
+    """Compare likewise, allowing for PyDESeq2's own choice of dispersion outliers."""
     mean, change, error = model_stages(theirs, ours, fragile)
     steady = theirs.index[~fragile[theirs.index] & (ours.loc[theirs.index, "lfcSE"] > 0)]
     gap = (theirs.loc[steady, "lfcSE"] / ours.loc[steady, "lfcSE"] - 1).abs()

@@ -25,7 +25,8 @@ def check_genes(results: Results, recipe: Recipe) -> Findings:
         theirs = theirs.rename(index=dict(zip(gene_ids(genes), genes, strict=True)))
     if len(strays := theirs.index.difference(genes)):
         raise InputError(
-            f"The table's genes {quote(strays)} are not in the counts, which have {quote(genes, 3)}."
+            f"The table's genes {quote(strays)} are not in the counts, which have "
+            f"{quote(genes, 3)}."
         )
 
     remarks = []
@@ -42,7 +43,8 @@ def check_genes(results: Results, recipe: Recipe) -> Findings:
             )
     if (adapted := recipe.adapted_to(theirs)) is not recipe:
         remarks.append(
-            f"With so few replicates DESeq2 simulates its prior variance, so that was fitted to the table: "
+            "With so few replicates DESeq2 simulates its prior variance, so that was fitted "
+            "to the table: "
             f"{adapted.fit.prior_variance:.3f}, against {recipe.fit.prior_variance:.3f} here."
         )
     if (
@@ -98,9 +100,12 @@ class _Causes:
             return None
         fit = self.recipe.fit
         return (
-            "PyDESeq2 searches for dispersions in another way than R, which moves its trend and prior "
-            f"variance (this table's are {fit.trend(100):.3g} at a mean of 100, and {fit.prior_variance:.2f}). "
-            "It also puts no floor under the means in its standard errors, and filters for alpha = 0.05. "
+            "PyDESeq2 searches for dispersions in another way than R, which moves its "
+            "trend and prior "
+            f"variance (this table's are {fit.trend(100):.3g} at a mean of 100, and "
+            f"{fit.prior_variance:.2f}). "
+            "It also puts no floor under the means in its standard errors, and filters for "
+            "alpha = 0.05. "
             "Recomputed in that way, the table agrees."
         )
 
@@ -140,12 +145,15 @@ class _Causes:
         ):
             return 'They equal those of lfcShrink(type="normal"). The p-values are right.'
         if gene_causes.looks_shrunken(self.theirs, self.recipe.table):
-            return "They are pulled towards 0 by some prior, such as apeglm's, which is not recomputed here. The p-values are right."
+            return (
+                "They are pulled towards 0 by some prior, such as apeglm's, which is not "
+                "recomputed here. The p-values are right."
+            )
         return None
 
     def covariate(self) -> str | None:
         design, factor = self.recipe.fit.design, self.recipe.contrast[0]
-        others = [name for name in design.samples if name != factor]
+        others = [name for name in design.samples.columns if name != factor]
         for dropped in [[name] for name in others] + [others] * (len(others) > 1):
             formula = design.without(dropped)
             at = {
@@ -167,7 +175,10 @@ class _Causes:
             if self._explains(replace(self.recipe, samples=sheet), self.theirs):
                 wrong = sheet.index[(sheet != fit.design.samples).any(axis=1)]
                 labels = (f"{name} as {'/'.join(map(str, sheet.loc[name]))}" for name in wrong)
-                return f"The table treats {quote(labels, 8)}. Join the sample sheet to the counts by name."
+                return (
+                    f"The table treats {quote(labels, 8)}. Join the sample sheet to the "
+                    "counts by name."
+                )
         return None
 
     def filtering(self) -> str | None:
@@ -183,13 +194,19 @@ class _Causes:
         cutoff = ours.loc[self.theirs.index[self.theirs["padj"].notna()], "baseMean"].min()
         family = self.theirs["pvalue"].where(ours["baseMean"] >= cutoff).clip(0, 1)
         if len(self.theirs) == len(ours) and gene_stages.adjusted(self.theirs, family).agrees:
-            return f"Genes with a mean count below {cutoff:.3g} were filtered out, not below {ours.attrs['filter_threshold']:.3g}."
+            return (
+                f"Genes with a mean count below {cutoff:.3g} were filtered out, not below "
+                f"{ours.attrs['filter_threshold']:.3g}."
+            )
         return None
 
     def filtered_table(self) -> str | None:
         family = self.theirs["pvalue"].where(self.theirs["padj"].notna()).clip(0, 1)
         if agree([*self.recipe.tests(self.theirs), gene_stages.adjusted(self.theirs, family)]):
-            return f"padj was computed from {family.count():,} chosen genes. It must be computed before choosing by the results."
+            return (
+                f"padj was computed from {family.count():,} chosen genes. "
+                "It must be computed before choosing by the results."
+            )
         return None
 
     def _level(self) -> float | None:

@@ -151,12 +151,14 @@ def check_spia(
     absent = recipe.table.drop(theirs.index)
     if n_dropped := absent["tA"].isna().sum():
         remarks.append(
-            f"By SPIA's convention, the {n_dropped} pathways that are singular or have no selected gene "
+            f"By SPIA's convention, the {n_dropped} pathways that are singular or have no "
+            "selected gene "
             "are left out of the table and of its correction."
         )
     if n_dropped < len(absent):
         remarks.append(
-            f"{len(absent) - n_dropped} pathways that can be scored are not listed, so padj is not checked."
+            f"{len(absent) - n_dropped} pathways that can be scored are not listed, so padj is "
+            "not checked."
         )
     if results.producer == "SPIA" and (theirs["tA"] == 0).any():
         remarks.append("By SPIA's convention, a total of exactly 0 is called Inhibited.")
@@ -182,7 +184,10 @@ def _causes(recipe: _Recipe) -> Iterator[Explanation]:
             or not agree([recipe.counts()[1], *recipe.combined()])
         ):
             return None
-        return f"The table's pNDE are those of a universe of {n:,} genes, not {len(recipe.universe):,}."
+        return (
+            f"The table's pNDE are those of a universe of {n:,} genes, not "
+            f"{len(recipe.universe):,}."
+        )
 
     yield Explanation(
         "contrast reversed", lambda: scaled(-1, "The table was made from the negated fold changes.")

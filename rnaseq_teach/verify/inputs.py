@@ -57,7 +57,7 @@ def count_tables(draw: st.DrawFn) -> dict[str, Any]:
 
 
 def seeded(make: Callable[[np.random.Generator], dict[str, Any]]) -> st.SearchStrategy[Any]:
-    """Generate inputs from a few seeds, for methods that need realistic data and cannot shrink it."""
+    """Generate inputs from a few seeds, for methods that need realistic data."""
     return st.integers(0, 11).map(lambda seed: make(np.random.default_rng(seed)))
 
 
@@ -72,7 +72,7 @@ def transcripts(draw: st.DrawFn) -> dict[str, Any]:
 
 @st.composite
 def ranked_sets(draw: st.DrawFn) -> dict[str, Any]:
-    """Generate ``scores`` without ties, highest first, and a ``gene_set`` whose walk has one extreme."""
+    """Generate ``scores`` without ties, highest first, and a ``gene_set`` with one extreme."""
     values = sorted(
         draw(st.sets(st.integers(-20, 20).filter(bool), min_size=3, max_size=10)), reverse=True
     )

@@ -28,7 +28,7 @@ ONE_GENE = {
     "dispersion": DISPERSIONS,
 }
 SPREAD_OUT = {
-    "counts": whole_array(6, 0, 20).map(lambda k: k + [20, 90, 40, 150, 30, 60]),
+    "counts": whole_array(6, 0, 20).map(lambda k: np.add(k, [20, 90, 40, 150, 30, 60])),
     "means": st.just(np.repeat([60.0, 90.0], 3)),
     "design": st.just(X),
 }
@@ -153,7 +153,8 @@ CHECKS = {
         arguments(**ONE_GENE),
         {
             "these are natural logs. Divide by ln 2.": lambda *given: _glm(*given) * np.log(2),
-            "a group's mean of normalized counts is the estimate only for equal size factors.": _ratio_of_means,
+            "a group's mean of normalized counts is the estimate only for equal "
+            "size factors.": _ratio_of_means,
         },
         atol=1e-3,
     ),

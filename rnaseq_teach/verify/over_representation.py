@@ -56,7 +56,8 @@ def check_ora(
             raise InputError("Give the universe: all the genes that could have been selected.")
         universe = annotated
         remarks.append(
-            f"No universe was given, so {results.producer}'s default was used: all genes of the sets."
+            f"No universe was given, so {results.producer}'s default was used: "
+            "all genes of the sets."
         )
     elif len(strays := selected.difference(universe)):
         remarks.append(
@@ -75,7 +76,10 @@ def _causes(
 
     if producer == "clusterProfiler":
         recipe = replace(recipe, universe=recipe.universe.intersection(annotated))
-        text = "It counts only genes that are in some set, and corrects only over sets with an overlap."
+        text = (
+            "It counts only genes that are in some set, and corrects only over sets "
+            "with an overlap."
+        )
         yield Explanation(
             "annotated genes only", partial(explains, replace(recipe, min_overlap=1), text), True
         )
@@ -107,10 +111,16 @@ def _other_universe(
     }
     for description, universe in guesses.items():
         if agree(replace(recipe, universe=universe).tests(theirs)):
-            return f"The table's universe is {description} ({len(universe):,} genes, not {len(recipe.universe):,})."
+            return (
+                f"The table's universe is {description} ({len(universe):,} genes, not "
+                f"{len(recipe.universe):,})."
+            )
     if (theirs["overlap"] == recipe.table["overlap"].reindex(theirs.index)).all():
         for n_selected in {len(recipe.selected), len(recipe.selected.intersection(annotated))}:
             n = implied_universe(theirs["pvalue"], theirs["overlap"], theirs["size"], n_selected)
             if n and n != len(recipe.universe):
-                return f"The table's p-values are those of a universe of {n:,} genes, not {len(recipe.universe):,}."
+                return (
+                    f"The table's p-values are those of a universe of {n:,} genes, not "
+                    f"{len(recipe.universe):,}."
+                )
     return None

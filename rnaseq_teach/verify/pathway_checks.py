@@ -37,7 +37,7 @@ TABLES = arguments(
 )
 GENES = st.sets(st.sampled_from("ABCDEFGHIJ"), min_size=1).map(sorted)
 TWO_CLASSES = arguments(
-    expression=whole_array((2, 6), 0, 9).map(lambda values: values + [0, 0.5, 0, 0, 0, 0.5]),
+    expression=whole_array((2, 6), 0, 9).map(lambda values: np.add(values, [0, 0.5, 0, 0, 0, 0.5])),
     phenotype=st.just(np.repeat([1.0, 0.0], 3)),
 )
 SIGNED = st.integers(-9, 9).filter(bool).map(lambda tenths: tenths / 10)
@@ -125,9 +125,8 @@ CHECKS = {
         lambda score, null: judge(score, Null(null), "two-sided").nes,
         NULLS,
         {
-            "divide by the mean size of the null scores of the same sign only.": lambda score, null: (
-                score / np.abs(null).mean()
-            )
+            "divide by the mean size of the null scores of the "
+            "same sign only.": lambda score, null: score / np.abs(null).mean()
         },
     ),
     "gsea_pvalue": FunctionCheck(

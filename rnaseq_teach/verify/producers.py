@@ -167,10 +167,11 @@ def _recognise(table: Table, producer: str | None) -> Results:
     ]
     if not fitting:
         raise InputError(
-            f"The columns {quote(headings, 12)} are not those of {producer or quote(NAMES.values(), 9)}. "
+            f"The columns {quote(headings, 12)} are not those of "
+            f"{producer or quote(NAMES.values(), 9)}. "
             "Give the table with the column names that its program wrote."
         )
-    layout, columns = fitting[0], {}
+    layout, columns = fitting[0], dict[str, Any]()
     for heading, ours in layout.columns.items():
         if (heading := heading.rstrip("?")) not in headings:
             continue
@@ -209,7 +210,7 @@ def _row_names(table: Table, layout: Layout) -> "pd.Index[str]":
         raise InputError(
             "The table has no column of gene or set names. Save it with its row names."
         )
-    names = pd.Index(table.cells[key[0]].tolist())
+    names = as_text(table.cells[key[0]].tolist())
     check_unique(names, "rows")
     return names
 
@@ -218,7 +219,8 @@ def _fraction(cells: "pd.Series[str]") -> tuple["pd.Series[float]", "pd.Series[f
     parts = cells.str.extract(r"^(\d+)/(\d+)$").astype(float)
     if (damaged := np.isnan(parts[0]) & ~cells.isin(MISSING)).any():
         raise InputError(
-            f"Column {cells.name!r} should hold fractions such as 12/50, not {quote(cells[damaged], 2)}. "
+            f"Column {cells.name!r} should hold fractions such as 12/50, not "
+            f"{quote(cells[damaged], 2)}. "
             "A spreadsheet may have turned them into dates: give the original file."
         )
     return parts[0], parts[1]

@@ -65,7 +65,7 @@ class Recipe:
 
     def estimates(self, theirs: pd.DataFrame, ours: pd.DataFrame | None = None) -> list[Stage]:
         """Compare the columns up to the standard error."""
-        fragile = gene_stages.fragile_genes(self.fit, self.table)
+        fragile = gene_stages.fragile_genes(self.fit)
         if self.as_pydeseq2:
             return gene_stages.pydeseq2_stages(
                 theirs, self.table if ours is None else ours, fragile
@@ -80,7 +80,7 @@ class Recipe:
             raise InputError("A likelihood-ratio table needs its 'stat' column.")
         ours, fragile = (
             self.table.loc[theirs.index, "stat"],
-            gene_stages.fragile_genes(self.fit, self.table),
+            gene_stages.fragile_genes(self.fit),
         )
         df = self.fit.design.matrix.shape[1] - self.fit.design.nested(self.reduced).matrix.shape[1]
         low, pvalue = (
@@ -102,7 +102,7 @@ class Recipe:
         ]
 
     def adjustment(self, theirs: pd.DataFrame, alpha: float | None) -> Stage:
-        """Compare ``padj``, filtering at a level or not at all. Rows that the table lacks are ours."""
+        """Compare ``padj``, filtering at a level or not at all. We fill in absent rows."""
         pvalues = (
             self.table["pvalue"]
             .mask(self.table.index.isin(theirs.index), theirs["pvalue"])
@@ -111,7 +111,7 @@ class Recipe:
         if alpha is None:
             return gene_stages.adjusted(theirs, pvalues)
         means = self.table["baseMean"]
-        stages = [  # rounding can tip the choice of cut-off, so that made from either p-values will do
+        stages = [  # rounding can tip the choice of cut-off, so theirs or ours will do
             gene_stages.adjusted(
                 theirs,
                 pvalues.where(

@@ -16,7 +16,7 @@ from rnaseq_teach.verify.findings import FALSE_ALARM, Stage, compare, rounding
 
 
 def with_our_names(theirs: pd.DataFrame, collection: Mapping[str, Any]) -> pd.DataFrame:
-    """Undo what programs do to set names: upper case, a library's prefix, a lost ``hsa`` or zeros."""
+    """Undo what programs do to names: upper case, a library's prefix, a lost ``hsa`` or zeros."""
     known = {str(name).upper(): name for name in collection}
     known |= {
         name[3:].lstrip("0"): name
@@ -34,7 +34,8 @@ def with_our_names(theirs: pd.DataFrame, collection: Mapping[str, Any]) -> pd.Da
     }
     if strays := [name for name, found in ours.items() if found is None]:
         raise InputError(
-            f"The table's sets {quote(strays, 3)} are not in the collection, which has {quote(collection, 3)}."
+            f"The table's sets {quote(strays, 3)} are not in the collection, which has "
+            f"{quote(collection, 3)}."
         )
     check_unique(ours.values(), "sets in the table")
     return theirs.rename(index=ours)
@@ -74,11 +75,11 @@ def implied_universe(
     sizes: "pd.Series[float]",
     n_selected: int,
 ) -> int | None:
-    """Find the size of universe that gives all the table's p-values from its own counts, if any does."""
+    """Find the size of universe, if any, that gives the table's p-values from its own counts."""
     usable = pvalues[(pvalues > 1e-290) & (pvalues < 0.9) & (overlaps > 0)]
     if len(usable) < 3 or overlaps.isna().any() or sizes.isna().any():
         return None
-    best, least = usable.idxmin(), int(max(sizes.max(), n_selected)) + 1
+    best, least = str(usable.idxmin()), int(max(sizes.max(), n_selected)) + 1
 
     def gap(n: float) -> float:
         tail = hypergeometric_tail(overlaps[best], sizes[best], n_selected, round(n))
@@ -86,7 +87,7 @@ def implied_universe(
 
     if not gap(least) > 0 > gap(1e6):
         return None
-    near = round(brentq(gap, least, 1e6, xtol=0.1))
+    near = round(float(brentq(gap, least, 1e6, xtol=0.1)))
     for n in (near, near - 1, near + 1):
         slack = rounding(pvalues) + 1e-7 * pvalues
         if (np.abs(hypergeometric_tail(overlaps, sizes, n_selected, n) - pvalues) <= slack).all():
@@ -95,6 +96,6 @@ def implied_universe(
 
 
 def size_limits(sizes: "pd.Series[int]", listed: "pd.Series[float]") -> list["pd.Series[bool]"]:
-    """Mark the sets that may have been tested: those within each program's limits, or the table's."""
+    """Mark the sets that may have been tested, under each program's limits and the table's."""
     limits = [(15, 500), (10, 500), (5, 500), (1, np.inf), (listed.min(), listed.max())]
     return [sizes.between(low, high) for low, high in limits]

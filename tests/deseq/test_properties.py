@@ -152,3 +152,12 @@ def test_the_transform_integrates_one_over_the_standard_deviation(a0, a1, q):
     low, high = stabilise(np.array([[1, q]]), ParametricTrend(a0, a1), np.ones(2))[0]
     area = integrate.quad(lambda u: (u + (a0 + a1 / u) * u**2) ** -0.5, 1, q)[0]
     assert high - low == pytest.approx(area * np.sqrt(a0) / np.log(2), rel=1e-6)
+
+
+@few
+@given(seeds)
+def test_the_likelihood_ratio_is_near_the_squared_wald_statistic(seed):
+    fit = experiment(seed)[1]
+    ratio, wald = fit.lrt("~ group")["stat"], fit.wald(("batch", "y", "x"))["stat"]
+    assert (ratio[fit.base_means > 5] > -1e-4).all()
+    assert np.median(ratio / wald**2) == pytest.approx(1, abs=0.05)

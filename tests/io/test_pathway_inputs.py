@@ -13,8 +13,10 @@ KGML = """<?xml version="1.0"?>
   <entry id="1" name="hsa:10 hsa:11" type="gene"/> <entry id="2" name="hsa:20" type="gene"/>
   <entry id="3" name="hsa:30" type="gene"/> <entry id="4" name="cpd:C1" type="compound"/>
   <entry id="5" name="undefined" type="group"><component id="2"/><component id="3"/></entry>
-  <relation entry1="1" entry2="2"><subtype name="activation"/><subtype name="phosphorylation"/></relation>
-  <relation entry1="5" entry2="1"><subtype name="inhibition"/><subtype name="ubiquitination"/></relation>
+  <relation entry1="1" entry2="2">
+    <subtype name="activation"/><subtype name="phosphorylation"/></relation>
+  <relation entry1="5" entry2="1">
+    <subtype name="inhibition"/><subtype name="ubiquitination"/></relation>
   <relation entry1="2" entry2="3"><subtype name="binding/association"/></relation>
   <relation entry1="4" entry2="3"><subtype name="activation"/></relation>
 </pathway>"""

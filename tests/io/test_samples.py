@@ -5,7 +5,10 @@ import rnaseq_teach as rt
 from rnaseq_teach.design import make_design
 from tests.io.layouts import write
 
-CLEAN = "sample,cell type,condition,RIN\n007,Müller,treated,7.5\nNA,Müller,none,8.25\n3,glia,treated,9\nd,glia,none,6.1\n"
+CLEAN = (
+    "sample,cell type,condition,RIN\n007,Müller,treated,7.5\nNA,Müller,none,8.25\n"
+    "3,glia,treated,9\nd,glia,none,6.1\n"
+)
 EXPECTED = {
     "cell type": {"007": "Müller", "NA": "Müller", "3": "glia", "d": "glia"},
     "condition": {"007": "treated", "NA": "none", "3": "treated", "d": "none"},

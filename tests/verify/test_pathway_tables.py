@@ -1,4 +1,4 @@
-"""No clusterProfiler or desktop run is at hand: their tables are fgsea's, in the documented layouts."""
+"""The clusterProfiler and desktop tables here are built from those programs' documented layouts."""
 
 import numpy as np
 import pandas as pd

@@ -14,7 +14,7 @@ from rnaseq_teach.verify.functions import FunctionCheck
 def _excesses(values: Sequence[int], m1: int) -> FloatArray:
     """Return each labelling's score less the observed one."""
     sums = np.array([sum(chosen) for chosen in combinations(values, m1)], dtype=float)
-    return sums - sum(values[:m1])
+    return np.asarray(sums - sum(values[:m1]))
 
 
 def _exact_pvalue(values: Sequence[int], m1: int) -> float:

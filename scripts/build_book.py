@@ -1,0 +1,138 @@
+"""Build the lessons, the manual and the API reference as a static, searchable book.
+
+uv run --group book python scripts/build_book.py [DIR]
+
+Needs npm, which supplies MathJax. The book itself makes no network request.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nbformat
+from nbformat.v4 import new_markdown_cell
+
+from rnaseq_teach.course.copies import lesson_files, without_solution
+
+ROOT = Path(__file__).resolve().parents[1]
+MATHJAX = "mathjax@3.2.2"
+MANUAL = ["python", "analyze", "files", "verification", "teaching", "glossary", "limits"]
+EVIDENCE = ["formulas", "agreement", "performance", "calibration"]
+ABOUT = ["docs/contributing", "data/README", "tests/reference/README", "CHANGELOG"]
+API = {
+    "Counts": ["distributions", "count_models", "simulate"],
+    "Normalization": ["normalization", "tmm", "abundance"],
+    "Differential expression": [
+        "design",
+        "pvalues",
+        *(
+            f"deseq.{name}"
+            for name in "fit model glm likelihood dispersion trend prior outliers testing "
+            "filtering shrinkage transform".split()
+        ),
+    ],
+    "Pathways": [
+        "pathways",
+        "pathways.gene_scores",
+        "pathways.significance",
+        "pathways.multilevel",
+    ],
+    "Data and files": ["datasets", "symbols", "io", "errors"],
+    "Figures": ["plots"],
+    "Whole tasks": ["analysis", "report", "verify", "course"],
+}
+
+
+def folded(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """Put each solution behind a fold, and give each figure its description as alternative text."""
+    cells = []
+    for cell, following in zip(notebook.cells, [*notebook.cells[1:], None], strict=True):
+        tags = cell.metadata.get("tags", [])
+        if "exercise" in tags:
+            code = re.sub(r" *# (BEGIN|END) SOLUTION\n|  # SOLUTION", "", cell.source)
+            reply = " ".join(cell.outputs[-1].text.partition("Correct.")[2].split())
+            text = f"<details><summary>Solution</summary>\n\n```python\n{code}\n```\n\n"
+            plain = re.sub(r"([\\`*_$<\[])", r"\\\1", reply)
+            cell.update(source=without_solution(cell.source), outputs=[])
+            cells += [cell, new_markdown_cell(f"{text}{plain}\n\n</details>")]
+        elif "solution" in tags:
+            cells[-1].source = cells[-1].source.replace(
+                "</details>", f"{cell.source}\n\n</details>"
+            )
+        else:
+            if following and following.source.startswith("*Figure"):
+                description = " ".join(following.source.split("\n\n")[0].replace("*", "").split())
+                cell.metadata["mystnb"] = {"image": {"alt": description}}
+            cells.append(cell)
+            if "slider" in tags:
+                cells.append(new_markdown_cell("*This slider appears when you run the notebook.*"))
+    notebook.cells = cells
+    return notebook
+
+
+def toctree(caption: str, pages: list[str]) -> str:
+    """Write a section of the side bar."""
+    return "\n".join(["\n```{toctree}", ":hidden:", f":caption: {caption}", *pages, "```\n"])
+
+
+def stage(source: Path) -> None:
+    """Lay the pages out as in the repository, so that their links to each other hold."""
+    shutil.copytree(ROOT / "docs", source / "docs")
+    for page in ABOUT[1:]:
+        (source / page).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / f"{page}.md", source / f"{page}.md")
+    for lesson in lesson_files():
+        (target := source / lesson.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(folded(nbformat.read(lesson, as_version=4)), target)
+
+    (source / "api").mkdir()
+    for number, (title, modules) in enumerate(API.items()):
+        entries = "".join(
+            f"\n{name}\n{'-' * len(name)}\n\n.. automodule:: rnaseq_teach.{name}\n"
+            for name in modules
+        )
+        (source / "api" / f"{number}.rst").write_text(f"{title}\n{'=' * len(title)}\n{entries}")
+    sections = {
+        "Lessons": [
+            lesson.relative_to(ROOT).with_suffix("").as_posix() for lesson in lesson_files()
+        ],
+        "Manual": [f"docs/{page}" for page in MANUAL],
+        "Evidence": [f"docs/{page}" for page in EVIDENCE],
+        "API reference": [f"api/{number}" for number in range(len(API))],
+        "About": ABOUT,
+    }
+    front = (ROOT / "README.md").read_text(encoding="utf-8")
+    (source / "index.md").write_text(
+        front + "".join(toctree(*each) for each in sections.items()), encoding="utf-8"
+    )
+
+
+def fetch_mathjax(source: Path) -> None:
+    """Take the one self-contained file of MathJax, and its licence, from its npm package."""
+    npm = shutil.which("npm") or sys.exit("Building the book needs npm, to fetch MathJax.")
+    packed = subprocess.check_output([npm, "pack", "--silent", MATHJAX], cwd=source, text=True)
+    (source / "static").mkdir()
+    with tarfile.open(source / packed.strip()) as archive:
+        for member, name in (
+            ("es5/tex-svg-full.js", "mathjax.js"),
+            ("LICENSE", "mathjax-licence.txt"),
+        ):
+            (source / "static" / name).write_bytes(archive.extractfile(f"package/{member}").read())
+
+
+if __name__ == "__main__":
+    out = Path(sys.argv[1] if len(sys.argv) > 1 else "book").resolve()
+    with TemporaryDirectory() as scratch:
+        stage(Path(scratch))
+        fetch_mathjax(Path(scratch))
+        shutil.copy(ROOT / "scripts" / "book_conf.py", Path(scratch, "conf.py"))
+        options = ["--fail-on-warning", "--quiet", "--doctree-dir", Path(scratch, ".doctrees")]
+        status = subprocess.call([sys.executable, "-m", "sphinx", *options, scratch, out])
+    print(
+        f"Open {out / 'index.html'}" if status == 0 else "The book has warnings, which are errors."
+    )
+    sys.exit(status)

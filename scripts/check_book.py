@@ -1,0 +1,72 @@
+"""Open every page of a built book in headless Chromium, and check its formulas, links and search.
+
+uv run --group book python scripts/check_book.py [DIR]
+
+Links to other sites are not followed.
+"""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from urllib.parse import unquote, urldefrag
+
+from playwright.sync_api import Page, sync_playwright
+
+SURVEY = """() => {
+  const all = selector => [...document.querySelectorAll(selector)];
+  const prose = document.querySelector("article").cloneNode(true);
+  prose.querySelectorAll("pre, code, .math").forEach(each => each.remove());
+  const failed = '[data-mml-node="merror"], [data-mml-node="mtext"][fill="red"]';
+  return {
+    formulas: all(".math").length,
+    faults: [
+      ...all(".math").filter(each => !each.querySelector("svg") || each.querySelector(failed))
+        .map(each => "formula not rendered: " + each.textContent),
+      ...(prose.textContent.match(/.{0,30}[$].{0,30}/g) || []).map(text => "stray dollar: " + text),
+      ...all("img").filter(each => !each.naturalWidth || !each.alt || each.alt.endsWith(".png"))
+        .map(each => "picture missing or undescribed: " + each.src),
+    ],
+    links: all("a[href]").map(each => each.href).filter(href => href.startsWith("file:")),
+    ids: all("[id]").map(each => each.id),
+  };
+}"""
+
+
+def check(page: Page, book: Path) -> list[str]:
+    """Return what is wrong with the book."""
+    faults, surveys = [], {}
+    page.route(
+        "http*://**",
+        lambda route: (faults.append(f"network request: {route.request.url}"), route.abort()),
+    )
+    page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
+    for path in sorted(book.rglob("*.html")):
+        page.goto(path.as_uri())
+        page.evaluate("() => window.MathJax?.startup?.promise")
+        surveys[path.as_uri()] = survey = page.evaluate(SURVEY)
+        faults += [f"{path.name}: {fault}" for fault in survey["faults"]]
+    files = {path.as_uri() for path in book.rglob("*")}
+    for address, survey in surveys.items():
+        for target, anchor in map(urldefrag, set(survey["links"])):
+            if target not in files or (anchor and unquote(anchor) not in surveys[target]["ids"]):
+                faults.append(f"{address}: broken link to {target}#{anchor}")
+    page.goto((book / "search.html").as_uri() + "?q=hyperbola")
+    page.wait_for_selector('#search-results a[href*="15_spia"]')
+    n_formulas = sum(survey["formulas"] for survey in surveys.values())
+    print(f"Checked {len(surveys)} pages and {n_formulas:,} formulas: {len(faults)} faults.")
+    return faults
+
+
+if __name__ == "__main__":
+    chromium = (
+        os.environ.get("CHROMIUM")
+        or shutil.which("chromium")
+        or sys.exit("Install chromium, or set CHROMIUM.")
+    )
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        found = check(
+            browser.new_page(), Path(sys.argv[1] if len(sys.argv) > 1 else "book").resolve()
+        )
+    sys.exit("\n".join(found) or 0)
