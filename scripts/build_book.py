@@ -31,8 +31,20 @@ API = {
         "pvalues",
         *(
             f"deseq.{name}"
-            for name in "fit model glm likelihood dispersion trend prior outliers testing "
-            "filtering shrinkage transform".split()
+            for name in [
+                "fit",
+                "model",
+                "glm",
+                "likelihood",
+                "dispersion",
+                "trend",
+                "prior",
+                "outliers",
+                "testing",
+                "filtering",
+                "shrinkage",
+                "transform",
+            ]
         ),
     ],
     "Pathways": [

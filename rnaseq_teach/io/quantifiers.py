@@ -108,7 +108,7 @@ def fill_lengths(
     """Replace lengths that are missing or 0, which say nothing about a sample."""
     known = lengths.where(lengths > 0)
     typical = known.apply(np.log).mean(axis=1).apply(np.exp).fillna(otherwise)
-    return known.apply(lambda sample: sample.fillna(typical.where(typical > 0, 1.0)))
+    return known.mask(known.isna(), typical.where(typical > 0, 1.0), axis=0)
 
 
 def _keys(transcripts: "pd.Index[str] | pd.Series[str]") -> "pd.Index[str]":

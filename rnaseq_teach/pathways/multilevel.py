@@ -87,7 +87,7 @@ class _Error(NamedTuple):
     def after(self, survivors: IntArray, clones: IntArray | None = None) -> "_Error":
         independent = self.independent + 1 / len(survivors) - 1 / len(self.families)
         shares = np.bincount(self.families[survivors]) / len(survivors)
-        unevenness = float(-np.log(max(1 - shares @ shares, 0.01)))
+        unevenness = float(-np.log(max(1 - float(shares @ shares), 0.01)))
         if clones is not None and unevenness > 0.15:
             return _Error(clones, independent, self.inherited + unevenness - 1 / len(survivors))
         return _Error(

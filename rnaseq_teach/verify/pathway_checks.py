@@ -65,8 +65,10 @@ def _gene_score(name: str) -> FunctionCheck:
     )
 
 
-def _running_sum(scores: "pd.Series[float]", gene_set: list[str], **options: Any) -> Any:
-    return walk(scores, gene_set, **options)["running_sum"].to_numpy()
+def _running_sum(
+    scores: "pd.Series[float]", gene_set: list[str], weight: float = 1, version: int = 2005
+) -> Any:
+    return walk(scores, gene_set, weight=weight, version=version)["running_sum"].to_numpy()
 
 
 def _edge(scores: "pd.Series[float]", gene_set: list[str]) -> frozenset[str]:
