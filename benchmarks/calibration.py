@@ -1,6 +1,6 @@
 """Measure error rates where the truth is known.
 
-uv run python -m benchmarks.calibration        (needs R with DESeq2; about 5 minutes)
+uv run python -m benchmarks.calibration        (needs R with DESeq2; about 8 minutes)
 
 Intervals are 95%, from the spread between repetitions, because tests within one are dependent.
 """

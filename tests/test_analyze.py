@@ -79,7 +79,7 @@ def test_without_gene_sets_other_species_skip_the_pathways_and_say_so(tmp_path):
         "report.html",
         "run.json",
     }
-    assert "left out. The gene IDs are not human" in (out / "report.html").read_text(
+    assert "left out. The bundled collection is for human genes" in (out / "report.html").read_text(
         encoding="utf-8"
     )
     assert "reverse" in json.loads((out / "run.json").read_text())["remarks"][0]

@@ -112,7 +112,7 @@ def analyze(
             return test(given)
         try:
             if not human:
-                raise InputError("The gene IDs are not human, and no collection was given.")
+                raise InputError("The bundled collection is for human genes, which these are not.")
             return test(default())
         except InputError as reason:
             left_out[name] = str(reason)

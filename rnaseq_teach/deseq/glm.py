@@ -82,7 +82,7 @@ def fit_coefficients(
     prior_variance: FloatArray | float = WIDE_PRIOR,
 ) -> tuple[FloatArray, BoolArray]:
     """Return the coefficients under a normal prior on the log2 scale, and which converged."""
-    ridge, start = _ridge(x, prior_variance), np.log(counts / factors + 0.1) @ np.linalg.pinv(x).T
+    ridge, start = _ridge(x, prior_variance), _first_guess(counts, factors, x)
     with np.errstate(all="ignore"):  # a gene that overflows is marked as failed, and refitted
         beta, converged = _irls(counts, factors, x, dispersions, ridge, start)
         if (failed := ~converged).any():
@@ -90,6 +90,19 @@ def fit_coefficients(
                 counts[failed], factors[failed], x, dispersions[failed], ridge, start[failed]
             )
     return beta, converged
+
+
+def irls_fails(
+    counts: FloatArray, factors: FloatArray, x: FloatArray, dispersions: FloatArray
+) -> BoolArray:
+    """Mark the genes that need a fallback, which here and in R may stop at different places."""
+    start = _first_guess(counts, factors, x)
+    with np.errstate(all="ignore"):
+        return ~_irls(counts, factors, x, dispersions, _ridge(x, WIDE_PRIOR), start)[1]
+
+
+def _first_guess(counts: FloatArray, factors: FloatArray, x: FloatArray) -> FloatArray:
+    return np.log(counts / factors + 0.1) @ np.linalg.pinv(x).T
 
 
 def _products(x: FloatArray) -> FloatArray:

@@ -7,6 +7,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from rnaseq_teach.deseq import DESeqFit
+from rnaseq_teach.deseq.dispersion import moment_dispersions
+from rnaseq_teach.deseq.glm import irls_fails
 from rnaseq_teach.pvalues import benjamini_hochberg
 from rnaseq_teach.verify.findings import Stage, compare, judge_rows, rounding
 
@@ -24,6 +26,16 @@ def fragile_genes(fit: DESeqFit) -> "pd.Series[bool]":
     border = np.log(fit.dispersions["genewise"] / fit.dispersions["trend"]) - 2 * fit.prior.spread
     flat = (fit.fitted_means.min(axis=1) < 0.02) | fit.flags["not_converged"]
     return flat | (pd.Series(border).abs() < 0.02)
+
+
+def hard_genes(fit: DESeqFit) -> "pd.Series[bool]":
+    """Mark the genes on which IRLS fails. R's fallback may then stop far from the maximum."""
+    seen = fit.dispersions["final"].notna()
+    counts, factors = fit.replaced_counts[seen].to_numpy(), fit.factors[seen].to_numpy()
+    x, final = fit.design.matrix.to_numpy(), fit.dispersions.loc[seen, "final"].to_numpy()
+    first = moment_dispersions(counts, factors, x)
+    failed = irls_fails(counts, factors, x, first) | irls_fails(counts, factors, x, final)
+    return pd.Series(failed, seen.index[seen]).reindex(seen.index, fill_value=False)
 
 
 def model_stages(

@@ -42,10 +42,20 @@ def check_genes(results: Results, recipe: Recipe) -> Findings:
                 "Its estimates are those of a fit to these genes alone, which is what was compared."
             )
     if (adapted := recipe.adapted_to(theirs)) is not recipe:
+        why = (
+            "R's fit of some genes is unreliable and moves its trend and prior variance, "
+            "so those were"
+            if recipe.hard.any()
+            else "With so few replicates DESeq2 simulates its prior variance, so that was"
+        )
         remarks.append(
-            "With so few replicates DESeq2 simulates its prior variance, so that was fitted "
-            "to the table: "
-            f"{adapted.fit.prior_variance:.3f}, against {recipe.fit.prior_variance:.3f} here."
+            f"{why} fitted to the table. The variance is {adapted.fit.prior_variance:.3f}, "
+            f"against {recipe.fit.prior_variance:.3f} here."
+        )
+    if len(hard := theirs.index[recipe.hard[theirs.index]]):
+        remarks.append(
+            f"IRLS fails on {quote(hard, 3)}. Programs then differ, so estimates there "
+            "may be far apart."
         )
     if (
         not recipe.reduced

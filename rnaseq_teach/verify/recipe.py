@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
@@ -18,6 +19,8 @@ from rnaseq_teach.verify.findings import Stage, agree, compare, rounding
 PYDESEQ2_ALPHA = 0.05
 PRIOR_NOISE = 0.2
 """How far another run of R's simulation could move the prior variance."""
+TREND_SHIFT = 0.1
+"""The share by which genes that R fits badly may move its trend."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +66,20 @@ class Recipe:
             )
         return table
 
+    @cached_property
+    def hard(self) -> "pd.Series[bool]":
+        """The genes on which IRLS fails."""
+        return gene_stages.hard_genes(self.fit)
+
+    @cached_property
+    def fragile(self) -> "pd.Series[bool]":
+        """The genes whose estimates may be far from ours in a correct table."""
+        return gene_stages.fragile_genes(self.fit) | self.hard
+
     def estimates(self, theirs: pd.DataFrame, ours: pd.DataFrame | None = None) -> list[Stage]:
         """Compare the columns up to the standard error."""
-        fragile = gene_stages.fragile_genes(self.fit)
-        if self.as_pydeseq2:
-            return gene_stages.pydeseq2_stages(
-                theirs, self.table if ours is None else ours, fragile
-            )
-        return gene_stages.model_stages(theirs, self.table if ours is None else ours, fragile)
+        stages = gene_stages.pydeseq2_stages if self.as_pydeseq2 else gene_stages.model_stages
+        return stages(theirs, self.table if ours is None else ours, self.fragile)
 
     def tests(self, theirs: pd.DataFrame) -> list[Stage]:
         """Compare the statistic and the p-value."""
@@ -78,10 +87,7 @@ class Recipe:
             return gene_stages.wald_stages(theirs, self.table)
         if "stat" not in theirs:
             raise InputError("A likelihood-ratio table needs its 'stat' column.")
-        ours, fragile = (
-            self.table.loc[theirs.index, "stat"],
-            gene_stages.fragile_genes(self.fit),
-        )
+        ours, fragile = self.table.loc[theirs.index, "stat"], self.fragile
         df = self.fit.design.matrix.shape[1] - self.fit.design.nested(self.reduced).matrix.shape[1]
         low, pvalue = (
             chdtrc(df, (theirs["stat"] - slack).clip(lower=0))
@@ -133,19 +139,26 @@ class Recipe:
     def adapted_to(self, theirs: pd.DataFrame) -> "Recipe":
         """Take from the table what its producer estimates in its own way, if that makes it agree.
 
-        R simulates its prior variance when there are few degrees of freedom, and PyDESeq2's
-        search gives it another trend and variance.
+        R simulates its prior variance when there are few degrees of freedom, and genes on which
+        its IRLS fails move its trend a little. PyDESeq2's search gives it another trend and
+        variance.
         """
         ours = self.table.loc[theirs.index]
         is_near = (
             (theirs["log2FoldChange"] - ours["log2FoldChange"]).abs() / ours["lfcSE"]
         ).median() < 0.05
-        is_free = self.as_pydeseq2 or self.fit.design.residual_df <= 3
-        if not (is_near and is_free) or agree(self.estimates(theirs)):
+        if not is_near or agree(self.estimates(theirs)):
+            return self
+        with_trend = self.as_pydeseq2 or bool(self.hard.any())
+        if not with_trend and self.fit.design.residual_df > 3:
             return self
         contrast = self.fit.design.contrast(self.contrast, self.at)
-        prior = gene_causes.fit_prior_to(theirs, self.fit, contrast, with_trend=self.as_pydeseq2)
-        if not self.as_pydeseq2 and abs(prior.variance - self.fit.prior_variance) > PRIOR_NOISE:
+        prior = gene_causes.fit_prior_to(theirs, self.fit, contrast, with_trend)
+        means = self.fit.base_means[self.fit.base_means > 0].quantile([0.1, 0.9]).to_numpy()
+        is_plausible = abs(prior.variance - self.fit.prior_variance) <= PRIOR_NOISE and np.allclose(
+            prior.trend(means), self.fit.trend(means), rtol=TREND_SHIFT
+        )
+        if not (self.as_pydeseq2 or is_plausible):
             return self
         adapted = replace(self, prior_variance=prior.variance, trend=prior.trend)
         return adapted if agree(adapted.estimates(theirs)) else self

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import rnaseq_teach as rt
 from tests.reference_cases import CASES, FEW_DF, fitted, jaccard_of_calls, reference, share_close
 
 SUMMARY = reference("deseq2/summary")
@@ -78,3 +79,12 @@ def test_transform(name, tolerance):
         np.testing.assert_allclose(
             fitted(name).vst(blind=blind).iloc[:, 0], theirs[column], atol=tolerance, rtol=0
         )
+
+
+def test_a_covariate_far_from_zero_on_which_rs_irls_fails():
+    samples, theirs = reference("deseq2/unscaled_samples"), reference("deseq2/unscaled")
+    ours = rt.deseq2(rt.datasets.geuvadis()[0][samples.index], samples, "~ age + group")
+    assert reference("deseq2/summary").loc["unscaled", "irls_failed"] > 0
+    assert (
+        share_close(ours.wald(("group", "b", "a"))["pvalue"], theirs["pvalue"], rtol=0.01) >= 0.99
+    )

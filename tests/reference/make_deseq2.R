@@ -96,6 +96,14 @@ factors <- array(round(exp(rnorm(length(offsets$counts), 0, 0.2)), 2), dim(offse
 save(factors, "offsets_factors")
 run("offsets", offsets, ~ group, b_a, ~ 1, prepare = function(dds) `normalizationFactors<-`(dds, value = factors))
 
+# A covariate far from 0 and 1. Where IRLS fails, R's fallback optimiser then never leaves its start.
+people <- bundled("geuvadis")
+people$counts <- people$counts[, 1:14]
+people$samples <- data.frame(group = factor(rep(c("a", "b"), 7)), row.names = colnames(people$counts),
+                             age = c(23, 61, 45, 38, 77, 52, 29, 68, 34, 71, 56, 41, 26, 64))
+save(people$samples, "unscaled_samples")
+run("unscaled", people, ~ age + group, b_a)
+
 save(do.call(rbind, summaries), "summary", 15)
 
 # The smoother behind independent filtering, on curves shaped like its input.

@@ -36,6 +36,19 @@ def test_rs_own_tables_pass(name):
     assert findings.first_disagreement is None
 
 
+def test_genes_on_which_rs_optimiser_fails_raise_no_alarm():
+    samples = reference("deseq2/unscaled_samples")
+    findings = rt.verify.table(
+        reference("deseq2/unscaled")[COLUMNS],
+        counts=rt.datasets.geuvadis()[0][samples.index],
+        samples=samples,
+        design="~ age + group",
+        contrast=("group", "b", "a"),
+    )
+    assert findings
+    assert "IRLS fails on 'ENSG00000156113'" in findings.remarks[-1]
+
+
 def test_a_likelihood_ratio_table_passes_with_its_reduced_design():
     table = PASILLA[COLUMNS].assign(
         **{name: PASILLA[f"lrt_{name}"] for name in ("stat", "pvalue", "padj")}
