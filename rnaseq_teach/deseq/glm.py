@@ -102,7 +102,7 @@ def irls_fails(
 
 
 def _first_guess(counts: FloatArray, factors: FloatArray, x: FloatArray) -> FloatArray:
-    return np.log(counts / factors + 0.1) @ np.linalg.pinv(x).T
+    return np.asarray(np.log(counts / factors + 0.1) @ np.linalg.pinv(x).T)
 
 
 def _products(x: FloatArray) -> FloatArray:
