@@ -39,7 +39,7 @@ class Design:
     matrix: pd.DataFrame = field(repr=False)
     """Samples in rows, coefficients in columns."""
     terms: tuple[tuple[str, ...], ...]
-    """The sheet's columns behind each term: one for a main effect, more for an interaction."""
+    """The sheet's columns behind each term. A main effect has one, an interaction more."""
     factors: tuple[str, ...]
     """The columns that are read as categories."""
     spec: Any = field(repr=False)

@@ -15,4 +15,5 @@ html_theme = "furo"
 html_title = "The statistics of RNA-seq"
 html_static_path = ["static"]
 html_copy_source = False
+html_show_search_summary = False  # a browser will not fetch summaries from a local folder
 mathjax_path = "mathjax.js"

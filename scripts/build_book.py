@@ -139,11 +139,13 @@ def fetch_mathjax(source: Path) -> None:
 if __name__ == "__main__":
     out = Path(sys.argv[1] if len(sys.argv) > 1 else "book").resolve()
     with TemporaryDirectory() as scratch:
-        stage(Path(scratch))
-        fetch_mathjax(Path(scratch))
-        shutil.copy(ROOT / "scripts" / "book_conf.py", Path(scratch, "conf.py"))
-        options = ["--fail-on-warning", "--quiet", "--doctree-dir", Path(scratch, ".doctrees")]
-        status = subprocess.call([sys.executable, "-m", "sphinx", *options, scratch, out])
+        source, built = Path(scratch, "source"), Path(scratch, "built")
+        stage(source)
+        fetch_mathjax(source)
+        shutil.copy(ROOT / "scripts" / "book_conf.py", source / "conf.py")
+        options = ["--fail-on-warning", "--quiet", "--doctree-dir", Path(scratch, "doctrees")]
+        status = subprocess.call([sys.executable, "-m", "sphinx", *options, source, built])
+        shutil.copytree(built, out, dirs_exist_ok=True)
     print(
         f"Open {out / 'index.html'}" if status == 0 else "The book has warnings, which are errors."
     )

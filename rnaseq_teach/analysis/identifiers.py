@@ -21,7 +21,7 @@ class Matched:
     """The genes that enter a pathway analysis, under IDs that the sets share."""
 
     genes: pd.DataFrame
-    """The universe: the mapped genes that have a ``padj``. ``gene`` is the ID in the counts."""
+    """The universe of mapped genes that have a ``padj``. ``gene`` is the ID in the counts."""
     renaming: Mapping[str, str]
     """The symbols of the sets' members; empty if the IDs matched as they were."""
     n_tested: int

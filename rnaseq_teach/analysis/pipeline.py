@@ -60,7 +60,7 @@ class Analysis:
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The result tables by name: ``genes``, and ``ora``, ``gsea`` and ``spia`` if they ran."""
+        """The result tables, named ``genes``, and ``ora``, ``gsea`` and ``spia`` if they ran."""
         tables = {"genes": self.genes.rename_axis("gene")}
         if self.by_set:
             tables |= {"ora": self.by_set.ora, "gsea": self.by_set.gsea}

@@ -35,12 +35,12 @@ class DESeqFit:
     """What each count is divided by; the same down a column unless lengths differ."""
     base_means: "pd.Series[float]"
     dispersions: pd.DataFrame
-    """By stage: ``start``, ``genewise``, ``trend``, ``map``, and ``final``, which the tests use."""
+    """The stages ``start``, ``genewise``, ``trend``, ``map``, and ``final``, which tests use."""
     prior: DispersionPrior
     coefficients: pd.DataFrame
     """On the log2 scale, one for each column of ``design.matrix``."""
     covariance: FloatArray
-    """Of the coefficients: genes x coefficients x coefficients."""
+    """The coefficients' covariance, as genes x coefficients x coefficients."""
     cooks: pd.DataFrame
     """Cook's distance of each count, before any was replaced."""
     replaced_counts: pd.DataFrame

@@ -28,7 +28,7 @@ class CountFiles:
 
     counts: pd.DataFrame
     lengths: pd.DataFrame | None
-    """From a transcript quantifier: pass them to :func:`~rnaseq_teach.deseq2` as ``lengths``."""
+    """From a transcript quantifier. Pass them to :func:`~rnaseq_teach.deseq2` as ``lengths``."""
     remarks: tuple[str, ...]
     files: tuple[Path, ...]
 
