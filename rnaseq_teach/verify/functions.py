@@ -4,6 +4,7 @@ import copy
 import inspect
 import textwrap
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeAlias
@@ -59,10 +60,8 @@ class FunctionCheck:
 
     def judge(self, candidate: Function) -> Verdict:
         """Search for the simplest input on which the candidate differs or breaks a law."""
-        tried: list[Arguments] = []
 
         def fails(arguments: Arguments) -> bool:
-            tried.append(arguments)
             agrees = self._same(_call(candidate, arguments), self._expected(arguments))
             return not agrees or bool(self._broken_laws(candidate, arguments))
 
@@ -73,7 +72,7 @@ class FunctionCheck:
         lines = ["The simplest input on which it fails:"]
         lines += [_labelled(name, value) for name, value in smallest.items()]
         lines += self._faults(candidate, smallest) or ["It does not always give the same answer."]
-        sample = [smallest, *tried[:: max(len(tried) // 20, 1)]]
+        sample = [smallest, *self._varied_inputs()]  # on simple ones, two mistakes can look alike
         for hint, mistake in self.mistakes.items():
             if all(self._same(_call(candidate, each), _call(mistake, each)) for each in sample):
                 lines.append(f"Hint: {hint}")
@@ -89,6 +88,12 @@ class FunctionCheck:
     def _ordered_inputs(self) -> SearchStrategy[dict[str, Any]]:
         names = list(inspect.signature(self.reference).parameters)
         return self.inputs.map(lambda given: {k: given[k] for k in sorted(given, key=names.index)})
+
+    def _varied_inputs(self) -> list[Arguments]:
+        seen: list[Arguments] = []
+        with suppress(NoSuchExample):  # append returns None, so the search never succeeds
+            find(self._ordered_inputs(), seen.append, settings=settings(SEARCH, max_examples=25))
+        return seen
 
     def _expected(self, arguments: Arguments) -> Any:
         return self.reference(*copy.deepcopy(list(arguments.values())))

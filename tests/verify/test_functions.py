@@ -17,7 +17,8 @@ def glm(counts, depths, x, alpha):
         mu = depths * 2 ** (x @ beta)
         return (counts - mu) / (1 + alpha * mu) @ x
 
-    return optimize.root(score, np.linalg.lstsq(x, np.log2(counts / depths))[0]).x
+    start = np.linalg.lstsq(x, np.log2(counts / depths))[0]
+    return optimize.root(score, start + 0.1).x  # from a start of 1e-16, its differences vanish
 
 
 def genewise(counts, mu, x):
