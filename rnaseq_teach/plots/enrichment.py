@@ -18,7 +18,7 @@ def running_sum(walk: pd.DataFrame, title: str = "", *, ax: Axes | None = None) 
     ax.plot(ranks, path, color=GREEN)
     ax.plot([peak, peak], [0, score], ":", color="black", label=f"ES = {score:.3f}")
     ax.axhline(0, color="black", linewidth=0.8)
-    ax.legend()
+    ax.legend(loc="best", bbox_to_anchor=(0, 0.36, 1, 0.64))
 
     # The walk takes the upper part of the axes, the rug a strip, and the ranking the rest.
     low, high = ax.get_ylim()

@@ -49,6 +49,7 @@ def literal(name: object, limit: int = 60) -> str:
 def cloud(
     ax: Axes, x: Any, y: Any, colour: str, label: str | None = None, alpha: float = 0.4
 ) -> None:
-    """Draw thousands of genes as small dots, with a legend entry that can be seen."""
-    ax.plot(x, y, ".", color=colour, markersize=3, markeredgewidth=0, alpha=alpha, rasterized=True)
+    """Draw genes as dots, small if there are many, with a legend entry that can be seen."""
+    dots = {"markersize": 3 if len(x) > 100 else 7, "markeredgewidth": 0, "rasterized": True}
+    ax.plot(x, y, ".", color=colour, alpha=alpha, **dots)
     ax.plot([], [], "o", color=colour, markersize=4, label=label)
