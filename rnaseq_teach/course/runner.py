@@ -75,10 +75,11 @@ def run(notebook: Path, lesson: str, log: Path, seconds: float) -> None:
                 record(number, mark(exercise, answer, seconds))
             elif error and exercise.variable in cell.source:
                 slow = isinstance(error, KeyboardInterrupt)
+                kind = SyntaxError if isinstance(error, SyntaxError) else type(error)
                 errors[number] = (
                     f"did not finish in {seconds:g} seconds"
                     if slow
-                    else f"raised {type(error).__name__}: {error}"
+                    else f"raised {kind.__name__}: {error}"
                 )
 
     for number, exercise in asked.items():

@@ -57,15 +57,18 @@ def model_stages(
 def pydeseq2_stages(
     theirs: pd.DataFrame, ours: pd.DataFrame, fragile: "pd.Series[bool]"
 ) -> list[Stage]:
-    """Compare likewise, allowing for PyDESeq2's own choice of dispersion outliers."""
-    mean, change, error = model_stages(theirs, ours, fragile)
-    steady = theirs.index[~fragile[theirs.index] & (ours.loc[theirs.index, "lfcSE"] > 0)]
-    gap = (theirs.loc[steady, "lfcSE"] / ours.loc[steady, "lfcSE"] - 1).abs()
-    return [
-        mean,
-        change,
-        replace(error, agrees=bool((gap <= CLOSE).mean() >= 0.95 and gap.max() < 1)),
-    ]
+    """Compare likewise, allowing for the dispersions that PyDESeq2 estimates in its own way.
+
+    It chooses its own outliers, which moves their fold changes too. And it puts no floor under
+    the means, which matters for genes with very few reads.
+    """
+    ours, fragile = ours.loc[theirs.index], fragile[theirs.index]
+    gap = (theirs["lfcSE"] / ours["lfcSE"] - 1).abs()
+    mean, change, error = model_stages(theirs, ours, fragile | (gap > FAR))
+    steady = ~fragile & (ours["lfcSE"] > 0)
+    is_close = gap <= np.where(ours["baseMean"] < 5, FAR, CLOSE)
+    agrees = bool(is_close[steady].mean() >= 0.95 and gap[steady].max() < 1)
+    return [mean, change, replace(error, agrees=agrees)]
 
 
 def estimated(

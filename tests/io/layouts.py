@@ -108,7 +108,7 @@ LAYOUTS = {
     "xlsx": {"counts.xlsx": workbook},
     "utf-16": {"counts.txt": tsv(lineterminator="\r\n").encode("utf-16")},
     "byte-order mark": {"counts.csv": tsv(sep=",").encode("utf-8-sig")},
-    "trailing tabs": {"counts.tsv": tsv(lineterminator="\t\t\n")},
+    "trailing tabs": {"counts.tsv": tsv().replace("\n", "\t\t\n")},
     "title and empty rows": {
         "counts.csv": "Counts, final,,,,,\n,,,,,,\n" + tsv(sep=",", lineterminator="\n\n")
     },

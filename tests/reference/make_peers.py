@@ -30,6 +30,9 @@ if __name__ == "__main__":
     pasilla = read(DATA / "pasilla_counts.tsv.gz"), read(DATA / "pasilla_samples.tsv")
     table = pydeseq2(*pasilla, "~condition", ["condition", "treated", "untreated"])
     table.to_csv(OUT / "pydeseq2_pasilla.csv.gz", float_format="%.8g")
+    airway = read(DATA / "airway_counts.tsv.gz").head(5000), read(DATA / "airway_samples.tsv")
+    table = pydeseq2(*airway, "~cell + dex", ["dex", "treated", "untreated"])
+    table.to_csv(OUT / "pydeseq2_airway.csv.gz", float_format="%.8g")
 
     ranked = read(HERE / "airway_ranked.tsv.gz")
     lines = pd.read_csv(DATA / "hallmark.gmt.gz", sep="|", header=None)[0].str.split("\t")

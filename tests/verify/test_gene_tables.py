@@ -164,6 +164,12 @@ def test_pydeseq2_differs_by_its_conventions():
     assert not verify(PYDESEQ2, producer="deseq2")
 
 
+def test_pydeseq2_passes_with_few_replicates_and_a_covariate():
+    table = pd.read_csv(REFERENCE / "peers" / "pydeseq2_airway.csv.gz", index_col=0)
+    counts = inputs("airway")[0].loc[table.index]
+    assert verify(table, "airway", counts=counts).convention == "PyDESeq2's dispersions"
+
+
 def test_a_mistake_in_pydeseq2_is_still_named():
     table = PLANTED["contrast reversed"](pd.read_csv(PYDESEQ2, index_col=0))
     assert verify(table, producer="pydeseq2").cause == "contrast reversed"
