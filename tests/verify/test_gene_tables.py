@@ -49,6 +49,21 @@ def test_genes_on_which_rs_optimiser_fails_raise_no_alarm():
     assert "IRLS fails on 'ENSG00000156113'" in findings.remarks[-1]
 
 
+@pytest.mark.parametrize(("shift", "passes"), [(1.06, True), (1.5, False)])
+def test_such_genes_excuse_a_small_shift_of_the_trend_only(shift, passes):
+    samples, contrast = reference("deseq2/unscaled_samples"), ("group", "b", "a")
+    counts = rt.datasets.geuvadis()[0][samples.index]
+    counts = counts[(counts.index == "ENSG00000156113") | (np.arange(len(counts)) < 1000)]
+    given = {"counts": counts, "samples": samples, "design": "~ age + group"}
+    trend = rt.deseq2(**given).trend
+    moved = rt.deseq2(**given, trend=type(trend)(shift * trend.a0, shift * trend.a1))
+    findings = rt.verify.table(
+        moved.wald(contrast)[COLUMNS], **given, contrast=contrast, producer="deseq2"
+    )
+    assert bool(findings) is passes
+    assert ("fitted to the table" in findings.remarks[0]) is passes
+
+
 def test_a_likelihood_ratio_table_passes_with_its_reduced_design():
     table = PASILLA[COLUMNS].assign(
         **{name: PASILLA[f"lrt_{name}"] for name in ("stat", "pvalue", "padj")}
