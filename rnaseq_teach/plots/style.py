@@ -50,6 +50,8 @@ def cloud(
     ax: Axes, x: Any, y: Any, colour: str, label: str | None = None, alpha: float = 0.4
 ) -> None:
     """Draw genes as dots, small if there are many, with a legend entry that can be seen."""
-    dots = {"markersize": 3 if len(x) > 100 else 7, "markeredgewidth": 0, "rasterized": True}
-    ax.plot(x, y, ".", color=colour, alpha=alpha, **dots)
+    size = 3 if len(x) > 100 else 7
+    ax.plot(
+        x, y, ".", color=colour, markersize=size, markeredgewidth=0, alpha=alpha, rasterized=True
+    )
     ax.plot([], [], "o", color=colour, markersize=4, label=label)

@@ -91,8 +91,13 @@ class FunctionCheck:
 
     def _varied_inputs(self) -> list[Arguments]:
         seen: list[Arguments] = []
-        with suppress(NoSuchExample):  # append returns None, so the search never succeeds
-            find(self._ordered_inputs(), seen.append, settings=settings(SEARCH, max_examples=25))
+
+        def keep(arguments: Arguments) -> bool:
+            seen.append(arguments)
+            return False
+
+        with suppress(NoSuchExample):
+            find(self._ordered_inputs(), keep, settings=settings(SEARCH, max_examples=25))
         return seen
 
     def _expected(self, arguments: Arguments) -> Any:
