@@ -65,4 +65,4 @@ def grade(
         workbook = as_workbook(sheets)
         with out.open("xb") as file:
             file.write(workbook)
-    typer.echo(f"Marked {len(sheets['marks'])} students. Open {out}")
+    typer.echo(f"Students marked: {len(sheets['marks'])}. Open {out}")
